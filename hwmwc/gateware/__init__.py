@@ -1,0 +1,1 @@
+"""Amaranth components: the classifier core and the adapters around it."""

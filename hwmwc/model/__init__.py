@@ -1,0 +1,1 @@
+"""The classifier on the CPU: reference, compiled kernels, learning, estimator and model file."""

@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if "HWMWC_DATA" not in os.environ:
+        pytest.skip("set HWMWC_DATA to a folder that holds orl/ and mnist/")
+    return Path(os.environ["HWMWC_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def orl(data_dir):
+    """The 400 ORL images in numeric order, and their labels "s1" to "s40"."""
+    labels = np.repeat([f"s{person}" for person in range(1, 41)], 10)
+    paths = [data_dir / "orl" / label / f"{i % 10 + 1}.pgm" for i, label in enumerate(labels)]
+    return np.stack([np.asarray(Image.open(path)) for path in paths]), labels

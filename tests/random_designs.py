@@ -1,0 +1,60 @@
+"""Seeded random designs, tables and frames for the property tests."""
+
+import numpy as np
+
+from hwmwc.design import CODES, POOLS, Design, Neighbour, Ordered, Random, Threshold, window_shape
+from hwmwc.layout import Layout
+
+
+def random_plane(rng, frame_shape, pixel_bits):
+    rows, columns = frame_shape
+    dy = int(rng.integers(min(rows, 3)))
+    return [
+        Ordered(int(rng.integers(1, pixel_bits + 1))),
+        Random(rng.integers(1, pixel_bits + 1, frame_shape)),
+        Threshold(int(rng.integers(1 << (pixel_bits - 2), 3 << (pixel_bits - 2)))),
+        Neighbour(dy, int(rng.integers(-2 if dy else 1, min(columns, 3)))),
+    ][rng.integers(4)]
+
+
+def random_design(rng, *, members=None, tuples=None, tuple_size=None, **fixed):
+    """A small design; any `Design` setting given in `fixed` is kept."""
+    settings = {
+        "image_shape": (int(rng.integers(5, 10)), int(rng.integers(5, 10))),
+        "pixel_bits": int(rng.integers(4, 17)),
+        "code": str(rng.choice(CODES)),
+        "positions": tuple(rng.integers(1, 4, 2).tolist()),
+        "stride": int(rng.integers(1, 3)),
+        "pool": str(rng.choice(POOLS)),
+        "cell_bits": int(rng.integers(1, 9)),
+        "capacity": int(rng.integers(2, 8)),
+        "binning": 1,
+    } | fixed
+    frame_shape = tuple(side // settings["binning"] for side in settings["image_shape"])
+    window = window_shape(frame_shape, settings["positions"], settings["stride"])
+    planes = settings.pop("planes", None) or [
+        random_plane(rng, frame_shape, settings["pixel_bits"])
+        for _ in range(members or rng.integers(1, 4))
+    ]
+    shape = (len(planes), tuples or rng.integers(1, 10), tuple_size or rng.integers(1, 5), 2)
+    return Design(planes=planes, taps=rng.integers(0, window, shape), **settings)
+
+
+def random_layout(rng, design, **fixed):
+    knobs = {
+        "lanes": int(rng.integers(1, design.tuples + 1)),
+        "pixels_per_beat": int(rng.choice([1, 2, 5, 16, design.frame_pixels])),
+        "scores_per_beat": int(rng.integers(1, design.capacity + 1)),
+        "in_turn": bool(rng.integers(2)),
+        "ports": int(rng.integers(1, 3)),
+    }
+    return Layout(design, **knobs | fixed)
+
+
+def random_tables(rng, design):
+    return rng.integers(0, design.cell_max + 1, design.table_shape, dtype=np.uint8)
+
+
+def random_frames(rng, design, count):
+    shape = (count, *design.frame_shape)
+    return rng.integers(0, 1 << design.pixel_bits, shape, dtype=design.pixel_dtype)

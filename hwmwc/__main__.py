@@ -1,0 +1,3 @@
+from hwmwc.cli import main
+
+main(prog_name="hwmwc")

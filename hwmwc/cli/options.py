@@ -1,0 +1,75 @@
+"""Arguments and options that several commands share."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+# Whoever opens a path reports what is wrong with it, in one line; click would add its usage text.
+PATH = click.Path(path_type=Path, readable=False)
+
+model_argument = click.argument("model_path", metavar="MODEL", type=PATH)
+data_argument = click.argument("data", nargs=-1, required=True, type=PATH)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+seed_option = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="Seed for every random choice.",
+)
+resize_option = click.option(
+    "--resize", is_flag=True, help="Resize image files that are not of the model's size."
+)
+
+
+def rule_option(command: Callable[..., Any]) -> Callable[..., Any]:
+    from hwmwc.fusion import RULES
+
+    choice = click.Choice(list(RULES), case_sensitive=False)
+    return click.option("--rule", type=choice, help="Fusion rule, in place of the model's.")(
+        command
+    )
+
+
+def on_option(default: str = "cpu") -> Decorator:
+    return click.option(
+        "--on",
+        default=default,
+        show_default=True,
+        metavar="cpu|sim|PORT" if default == "cpu" else "sim|PORT",
+        help="Where to run: sim is the simulated gateware, PORT a serial port or pyserial URL.",
+    )
+
+
+def board_option(purpose: str, **settings: Any) -> Decorator:
+    """`--board`, passed on as `board_name`."""
+    text = f"{purpose} NAME is ulx3s-85f, icebreaker or a board's TOML file."
+    return click.option(
+        "--board", "board_name", metavar="NAME", help=text, show_default=True, **settings
+    )
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse, before any work, an output file that cannot be written or would replace an input."""
+    taken = [path for path in inputs if path is not None]
+    for output in filter(None, outputs):
+        folder = output.resolve().parent
+        if output.is_dir():
+            raise OSError(f"{output}: is a folder; name a file to write")
+        if not folder.is_dir():
+            raise OSError(f"{output}: cannot write: there is no folder {output.parent}")
+        if not os.access(folder, os.W_OK):
+            raise OSError(f"{output}: cannot write: no permission in {folder}")
+        for path in taken:
+            if output.resolve() == path.resolve():
+                raise ValueError(f"{output}: this command already uses that file; name another")
+            if output.exists() and folder.is_relative_to(path.resolve()):
+                raise ValueError(f"{output}: would replace a file in {path}; name another")
+        taken.append(output)

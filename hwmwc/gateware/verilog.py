@@ -1,0 +1,39 @@
+"""Amaranth components as Verilog-2005."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from amaranth.back import rtlil
+from amaranth.lib import wiring
+
+from hwmwc.gateware.yosys import run_yosys
+
+# A full `proc` leaves continuous assignments and no `always @*`, which a simulator need not run
+# at time zero. `opt_clean` then drops the aliases that make up most of Amaranth's netlist.
+_SCRIPT = """
+read_rtlil design.il
+proc -norom
+memory_collect
+opt_clean
+attrmap -remove src -remove unused_bits
+attrmap -modattr -remove src -remove top -remove generator
+write_verilog -noparallelcase design.v
+"""
+
+# Yosys relies on Verilog's own rules for extending operands, which Verilator warns about.
+_LINT_WAIVERS = ("WIDTH",)
+
+
+def to_verilog(component: wiring.Component, name: str) -> str:
+    """`component` as module `name`, whose submodules are all called `name`.something.
+
+    Ports are named by their path in the signature, joined with `__`. A `sync` domain that the
+    component does not define itself adds `clk` and `rst`.
+    """
+    with TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        (folder / "design.il").write_text(rtlil.convert(component, name, emit_src=False))
+        run_yosys(_SCRIPT, folder)
+        _banner, _, modules = (folder / "design.v").read_text().partition("\n")
+    waivers = "".join(f"/* verilator lint_off {warning} */\n" for warning in _LINT_WAIVERS)
+    return f"/* verilator lint_save */\n{waivers}{modules}/* verilator lint_restore */\n"

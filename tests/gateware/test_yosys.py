@@ -1,0 +1,26 @@
+import pytest
+
+from hwmwc.gateware.yosys import run_tool, run_yosys
+
+
+def test_yosys_runs_in_the_folder_with_no_path(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    folder = tmp_path / "my désigns; here"
+    folder.mkdir()
+    (folder / "hashlib.py").write_text("raise SystemExit('the folder was imported from')")
+    (folder / "in.v").write_text("module kept; endmodule")
+    log = run_yosys("read_verilog -noblackbox in.v; write_verilog out.v", folder)
+    assert "End of script" in log
+    assert "module kept" in (folder / "out.v").read_text()
+
+
+def test_a_failure_gives_the_error_line(tmp_path):
+    with pytest.raises(OSError, match="yosys failed: ERROR: No such command: frobnicate") as caught:
+        run_yosys("frobnicate", tmp_path)
+    assert "\n" not in str(caught.value)
+
+
+def test_a_missing_tool_names_its_extra(tmp_path, monkeypatch):
+    monkeypatch.setattr("hwmwc.gateware.yosys.entry_points", lambda **selection: [])
+    with pytest.raises(OSError, match=r"ecppack is not installed; .*hwmwc\[ecp5\]"):
+        run_tool("ecppack", [], tmp_path)

@@ -52,10 +52,10 @@ ECP5_EBR = RamKind("block RAM", ((512, 36), *_ECP5_DUAL), _ECP5_DUAL)
 ICE40_EBR = RamKind("block RAM", ((256, 16), (512, 8), (1024, 4), (2048, 2)))
 ICE40_SPRAM = RamKind("SPRAM", ((16384, 16),), primitive="SB_SPRAM256KA")
 
-# Cycles from a step to its address reaching the RAMs, and on to the registered cells.
-ADDRESS_LATENCY = 3
+# Cycles from a step to the window's bits, to the address at the RAMs, and to the registered cells.
+WINDOW_LATENCY = 2
+ADDRESS_LATENCY = WINDOW_LATENCY + 2
 CELL_LATENCY = ADDRESS_LATENCY + 2
-SELECTOR_LATENCY = 2
 ADDER_LEVELS_PER_STAGE = 2
 
 
@@ -127,6 +127,11 @@ class Layout:
         return ceil_div(self.design.frame_pixels, self.pixels_per_beat)
 
     @property
+    def frame_ram(self) -> tuple[int, int]:
+        """The depth and width of the RAM that holds two frames' planes for members in turn."""
+        return 2 * self.pixel_beats, self.design.members * self.pixels_per_beat
+
+    @property
     def member_beats(self) -> int:
         """Score beats for one member."""
         return ceil_div(self.design.capacity, self.scores_per_beat)
@@ -135,10 +140,14 @@ class Layout:
     def score_beats(self) -> int:
         return self.design.members * self.member_beats
 
+    @property
+    def lane_sum_bits(self) -> int:
+        return (self.lanes * self.design.cell_max).bit_length()
+
     @cached_property
     def adder_plan(self) -> list[list[int]]:
         """Full adders for each bit weight, level by level, that bring the lanes down to two rows."""
-        heights = [0] * (self.lanes * self.design.cell_max).bit_length()
+        heights = [0] * self.lane_sum_bits
         heights[: self.design.cell_bits] = [self.lanes] * self.design.cell_bits
         plan = []
         while max(heights) > 2:
@@ -167,7 +176,8 @@ class Layout:
     @property
     def cycles_per_image(self) -> int:
         """The interval between back-to-back frames: loading, scoring and sending overlap."""
-        return max(self.pixel_beats, self.passes * self.pass_cycles, self.score_beats)
+        # Handing a loaded frame to the window takes the pixel port a cycle.
+        return max(self.pixel_beats + 1, self.passes * self.pass_cycles, self.score_beats)
 
     @property
     def result_slots(self) -> int:
@@ -176,3 +186,12 @@ class Layout:
         round_trip = self.result_latency + self.engines * self.member_beats + 1
         # More than one slot means a queue, which adds a cycle of its own.
         return 1 if round_trip <= period else ceil_div(round_trip + 1, period)
+
+    @property
+    def latency(self) -> int:
+        """Cycles from a lone frame's first pixel beat to its last score beat, both included."""
+        sending = self.engines * self.member_beats
+        later_passes = (self.passes - 1) * max(self.pass_cycles, sending)
+        queue = self.result_slots > 1
+        first_result = self.pixel_beats + 1 + self.pass_cycles + self.result_latency + queue
+        return first_result + later_passes + sending

@@ -1,0 +1,165 @@
+"""An engine: the lanes that look up one member's tuples, and the adders that sum them."""
+
+from typing import Any
+
+import numpy as np
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+from numpy.typing import NDArray
+
+from hwmwc.gateware.idioms import registered, select
+from hwmwc.gateware.ram import TableRam
+from hwmwc.gateware.window import window_span
+from hwmwc.layout import ADDER_LEVELS_PER_STAGE, ADDRESS_LATENCY, WINDOW_LATENCY, Layout
+
+# The tap multiplexer takes two cycles; the second chooses among 2**this many tables.
+_LATE_TABLE_BITS = 2
+
+
+def lookup(layout: Layout) -> data.StructLayout:
+    """Every lane reads its `table`th table, at `address` if `direct` and else where its taps say.
+
+    All lanes are summed, or with `single` only `lane`. On a `last_turn`, lanes past the member's
+    last tuple are left out.
+    """
+    return data.StructLayout(
+        {
+            "table": range(layout.lane_tuples),
+            "direct": 1,
+            "address": layout.design.tuple_size,
+            "last_turn": 1,
+            "single": 1,
+            "lane": range(layout.lanes),
+        }
+    )
+
+
+def sliced_row(layout: Layout) -> data.ArrayLayout:
+    """A row as the RAMs hold it: `row[bit][slot]`, so that one wide gate serves all classes."""
+    return data.ArrayLayout(layout.design.capacity, layout.design.cell_bits)
+
+
+def lane_sums(layout: Layout) -> data.ArrayLayout:
+    """For each class slot, the sum of the lanes' cells."""
+    return data.ArrayLayout(layout.lane_sum_bits, layout.design.capacity)
+
+
+def _by_lane(layout: Layout, engine: int, per_tuple: NDArray) -> NDArray:
+    """`[members, tuples, ...]` as one engine's `[lanes, lane_tuples, ...]`, padded with zeros."""
+    mine = per_tuple[engine * layout.passes : (engine + 1) * layout.passes]
+    padded = np.zeros((layout.passes, layout.turns * layout.lanes, *mine.shape[2:]), mine.dtype)
+    padded[:, : layout.design.tuples] = mine
+    return padded.reshape(layout.lane_tuples, layout.lanes, *mine.shape[2:]).swapaxes(0, 1)
+
+
+class Engine(wiring.Component):
+    """Carries out a `lookup` every cycle, with `window` following `WINDOW_LATENCY` cycles later.
+
+    `row` gives the row of a `single` lookup after `layout.lookup_latency` cycles, and `sums`
+    gives the lanes' sum a cycle after that. `write` has a bit for each lane, which stores
+    `write_row` at the address of the lookup `ADDRESS_LATENCY` cycles before. No back-pressure.
+    """
+
+    lookup: Any
+    window: Signal
+    write: Signal
+    write_row: Any
+    row: Any
+    sums: Any
+
+    def __init__(self, layout: Layout, number: int, tables: NDArray[np.uint8] | None) -> None:
+        self._layout = layout
+        self._taps = _by_lane(layout, number, layout.design.tap_offsets).tolist()
+        self._cells = None if tables is None else _by_lane(layout, number, tables)
+        super().__init__(
+            {
+                "lookup": In(lookup(layout)),
+                "window": In(window_span(layout.design)),
+                "write": In(layout.lanes),
+                "write_row": In(sliced_row(layout)),
+                "row": Out(sliced_row(layout)),
+                "sums": Out(lane_sums(layout)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        layout = self._layout
+        with_window = registered(m, self.lookup, "with_window", WINDOW_LATENCY)
+        with_taps = registered(m, with_window, "with_taps")
+        at_ram = registered(m, with_taps, "at_ram", ADDRESS_LATENCY - WINDOW_LATENCY - 1)
+        lanes_on_last_turn = (layout.design.tuples - 1) % layout.lanes + 1
+
+        rows = []
+        for group in layout.lane_groups:
+            ram = TableRam(layout, len(group), self._contents(group))
+            m.submodules[f"ram_{group.start}"] = ram
+            for lane, port in zip(group, ram.ports, strict=True):
+                tapped = self._tap(m, lane, with_window.table, with_taps.table)
+                address = Mux(with_taps.direct, with_taps.address, tapped)
+                m.d.comb += [
+                    port.address.eq(Cat(registered(m, address, f"address_{lane}"), at_ram.table)),
+                    port.write.eq(self.write[lane]),
+                    port.write_data.eq(self.write_row),
+                ]
+                muted = at_ram.single & (at_ram.lane != lane)
+                if lane >= lanes_on_last_turn:
+                    muted |= at_ram.last_turn
+                # Muting is the register's own reset, so reading back a row needs no multiplexer.
+                cells = Mux(registered(m, muted, f"muted_{lane}"), 0, port.read_data)
+                rows.append(sliced_row(layout)(registered(m, cells, f"cells_{lane}")))
+        self._add(m, rows)
+        return m
+
+    def _contents(self, lanes: range) -> NDArray[np.uint8] | None:
+        if self._cells is None:
+            return None
+        design = self._layout.design
+        cells = self._cells[lanes.start : lanes.stop].reshape(len(lanes), -1, 1, design.capacity)
+        bits = np.unpackbits(cells, axis=2, count=design.cell_bits, bitorder="little")
+        return bits.reshape(len(lanes), -1, design.row_bits)
+
+    def _tap(self, m: Module, lane: int, table: Value, table_next_cycle: Value) -> Value:
+        """The address that the lane's taps form, a cycle after `window`."""
+        options = [Cat(self.window[tap] for tap in taps) for taps in self._taps[lane]]
+        early_bits = max(len(table) - _LATE_TABLE_BITS, 0)
+        group = 1 << early_bits
+        shortlist = [
+            registered(m, select(table, options[first : first + group]), f"taps_{lane}_{first}")
+            for first in range(0, len(options), group)
+        ]
+        return select(table_next_cycle[early_bits:], shortlist)
+
+    def _add(self, m: Module, rows: list[Any]) -> None:
+        """Sum the rows with carry-save adders, which need no carry chains until the last two."""
+        layout, design = self._layout, self._layout.design
+        # columns[w] holds the terms of weight 2**w, each a bit for every class.
+        columns = [
+            [row[weight] for row in rows] if weight < design.cell_bits else []
+            for weight in range(layout.lane_sum_bits)
+        ]
+        for level, counts in enumerate(layout.adder_plan, 1):
+            carries: list[Value] = []
+            for weight, count in enumerate(counts):
+                terms = columns[weight]
+                triples = [terms[3 * i : 3 * i + 3] for i in range(count)]
+                columns[weight] = terms[3 * count :] + [a ^ b ^ c for a, b, c in triples] + carries
+                carries = [a & b | c & (a | b) for a, b, c in triples]
+            ends_stage = level % ADDER_LEVELS_PER_STAGE == 0 or level == len(layout.adder_plan)
+            for weight, terms in enumerate(columns):
+                for i, term in enumerate(terms):
+                    terms[i] = Signal(
+                        design.capacity, name=f"sum_{level}_{weight}_{i}", reset_less=True
+                    )
+                    m.d["sync" if ends_stage else "comb"] += terms[i].eq(term)
+
+        zero = Const(0, design.capacity)
+        pairs = [[*terms, zero, zero][:2] for terms in columns]
+        # With one lane unmuted nothing ever carries, so its bit is in one term or the other.
+        m.d.comb += self.row.eq(Cat(a | b for a, b in pairs[: design.cell_bits]))
+        sums = Signal.like(self.sums, name="lane_sums", reset_less=True)
+        for slot in range(design.capacity):
+            first, second = (Cat(pair[i][slot] for pair in pairs) for i in range(2))
+            m.d.sync += sums[slot].eq(first + second)
+        m.d.comb += self.sums.eq(sums)

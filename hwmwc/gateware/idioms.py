@@ -1,0 +1,43 @@
+"""Small pieces of logic that several components need."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from amaranth import Const, Module, Mux, Signal, Value
+
+
+def registered(m: Module, value: Any, name: str, cycles: int = 1, *, reset: bool = False) -> Any:
+    """`value`, `cycles` later. Data needs no `reset`, which would only cost routing."""
+    for cycle in range(cycles):
+        later = Signal(value.shape(), name=f"{name}_{cycle + 1}", reset_less=not reset)
+        m.d.sync += later.eq(value)
+        value = later
+    return value
+
+
+def select(index: Value, options: Sequence[Value]) -> Value:
+    """`options[index]` as a tree of two-way multiplexers, the form that maps to fewest LUTs."""
+    if len(options) == 1:
+        return options[0]
+    bit = (len(options) - 1).bit_length() - 1
+    return Mux(index[bit], select(index, options[1 << bit :]), select(index, options[: 1 << bit]))
+
+
+class Counter:
+    """Counts from 0 to `count - 1` and wraps. `last` is a register, to keep control paths short."""
+
+    def __init__(self, count: int, name: str) -> None:
+        self._count = count
+        self.value: Value = Signal(range(count), name=name) if count > 1 else Const(0, 1)
+        self.last: Value = Signal(name=f"{name}_last") if count > 1 else Const(1, 1)
+
+    def advance(self, m: Module) -> None:
+        if self._count > 1:
+            m.d.sync += [
+                self.value.eq(Mux(self.last, 0, self.value + 1)),
+                self.last.eq(self.value == self._count - 2),
+            ]
+
+    def restart(self, m: Module) -> None:
+        if self._count > 1:
+            m.d.sync += [self.value.eq(0), self.last.eq(0)]

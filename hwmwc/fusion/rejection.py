@@ -16,7 +16,7 @@ def percent(part: float, whole: float) -> float | None:
 @dataclass(frozen=True)
 class Rates:
     """Percentages of `images` that add up to 100. Reliability is the share of accepted images
-    that are right, and None if all are rejected."""
+    that are right, and None if all are rejected. Rates from theory have 0 images."""
 
     images: int
     recognition: float
@@ -47,6 +47,11 @@ def rates(decisions: ArrayLike, truth: ArrayLike) -> Rates:
         rejection=100 * (images - taken) / images,
         reliability=percent(right, taken),
     )
+
+
+def member_rates(votes: ArrayLike, truth: ArrayLike) -> list[Rates]:
+    """Each member's rates on its own, an abstention being a rejection."""
+    return [rates(column, truth) for column in as_votes(votes).T]
 
 
 @dataclass(frozen=True)

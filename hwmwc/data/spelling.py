@@ -1,0 +1,93 @@
+"""Labels in the cells of a CSV file: which spellings mean one class, and how to write them safely.
+
+As in a spreadsheet, a leading apostrophe means that the rest of a cell is exact text.
+"""
+
+import re
+import unicodedata
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+_FORMULA_STARTS = tuple("=+-@'")
+_MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null"}
+# These may be abstentions or classes, as -1 is among two classes. Only the truth can tell.
+_PERHAPS_MISSING = {"-1", "-", "\N{EN DASH}", "\N{EM DASH}", "?", "none"}
+# A column of integers with gaps in it is often saved as floats.
+_WHOLE_FLOAT = re.compile(r"^(-?\d+)[.,]0{1,2}$|^(-?\d+)\.0{4,}$")
+
+
+def protected(text: str) -> str:
+    """`text` as a cell that a spreadsheet will not run as a formula."""
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) or text != text.strip() else text
+
+
+def unprotected(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") else cell.strip()
+
+
+def label_cells(labels: Iterable[str]) -> dict[str, str]:
+    """A cell for each label that reads back as that label and as no other."""
+    labels = set(labels)
+    rivals = Counter(_loose(_tidy(label)) for label in labels)
+
+    def is_fragile(label: str) -> bool:
+        key = _loose(_tidy(label))
+        return rivals[key] > 1 or key in _MISSING | _PERHAPS_MISSING or _tidy(label) != label
+
+    return {label: f"'{label}" if is_fragile(label) else protected(label) for label in labels}
+
+
+def _tidy(cell: str) -> str:
+    spaced = " ".join(unicodedata.normalize("NFC", cell).split())
+    return _WHOLE_FLOAT.sub(r"\1\2", spaced)
+
+
+def _loose(label: str) -> str:
+    return label.lstrip("0") or "0" if label.isdecimal() else label.casefold()
+
+
+def read_labels(
+    columns: Sequence[Counter[str]], truth: Counter[str] | None, match_case: bool | None
+) -> dict[str, str | None]:
+    """The label that each cell stands for, or None if it is blank, from each column's cells.
+
+    Spellings that differ only in letter case or leading zeros are one class. Unless `match_case`
+    says otherwise, single letters and numbers that one column spells both ways stay apart.
+    """
+    columns = [truth or Counter(), *columns]
+    in_truth = {_loose(_tidy(cell)) for cell in columns[0]}
+    blanks = _MISSING | (_PERHAPS_MISSING - in_truth if truth else set())
+    labels: dict[str, str | None] = {}
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    mixed: dict[str, list[str]] = {}
+    for column in columns:
+        here = defaultdict(set)
+        for cell, uses in column.items():
+            key = _loose(tidy := _tidy(cell))
+            if cell.startswith("'"):
+                labels[cell] = cell[1:] or None
+            elif not tidy or key in blanks:
+                labels[cell] = None
+            else:
+                labels[cell] = tidy
+                spellings[key][tidy] += uses
+                here[key].add(tidy)
+        mixed |= {key: sorted(found) for key, found in here.items() if len(found) > 1}
+
+    apart = {key for key in mixed if len(key) == 1 or key.isdecimal()}
+    if match_case is not None:
+        apart = set(spellings) if match_case else set()
+    elif mixed:
+        key, (one, other, *_) = next(iter(mixed.items()))
+        verdict = "two classes; --ignore-case joins" if key in apart else "one; --match-case parts"
+        warnings.warn(f"{one!r} and {other!r} are read as {verdict} them", stacklevel=2)
+    if marks := sorted(cell for cell, label in labels.items() if label is None and _tidy(cell)):
+        warnings.warn(
+            f"{', '.join(marks)} read as empty; put an apostrophe before a class of that name",
+            stacklevel=2,
+        )
+    for cell, label in labels.items():
+        if label and not cell.startswith("'") and _loose(label) not in apart:
+            labels[cell] = spellings[_loose(label)].most_common(1)[0][0]
+    return labels

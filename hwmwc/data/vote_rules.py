@@ -1,0 +1,43 @@
+"""Rule files: a certified vote rule as JSON, its weights under the experts' names."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from hwmwc.data.votes import heading_key
+from hwmwc.files import atomic_write
+from hwmwc.fusion import Certificate, VoteRule
+
+FORMAT = 1
+
+
+def rule_as_dict(rule: VoteRule, experts: Sequence[str]) -> dict[str, object]:
+    return asdict(rule) | {"weights": dict(zip(experts, rule.weights, strict=True))}
+
+
+def save_rule(path: Path, rule: VoteRule, experts: Sequence[str]) -> None:
+    text = json.dumps({"format": FORMAT} | rule_as_dict(rule, experts), indent=2)
+    with atomic_write(path) as file:
+        file.write(f"{text}\n".encode())
+
+
+def load_rule(path: Path, experts: Sequence[str]) -> VoteRule:
+    """The rule, with its weights in the order of `experts`. Those it does not name get none."""
+    try:
+        values = json.loads(path.read_bytes())
+        if values["format"] != FORMAT:
+            raise ValueError(f"it has format {values['format']}, and this version reads {FORMAT}")
+        names = {heading_key(name): name for name in values["weights"]}
+        weights = tuple(values["weights"].get(names.get(heading_key(e)), 0) for e in experts)
+        present = set(map(heading_key, experts))
+        for key, name in names.items():
+            if values["weights"][name] and key not in present:
+                raise ValueError(f"it needs the votes of {name!r}, and there is no such column")
+        rule = VoteRule(weights, values["quorum"], Certificate(**values["certificate"]))
+        rule.decide([[0] * len(experts)])  # Refuses weights and quorums that make no sense.
+    except (KeyError, TypeError, AttributeError, json.JSONDecodeError, UnicodeError):
+        raise ValueError(f"{path}: is not a rule file from `hwmwc vote --reliability`") from None
+    except ValueError as error:
+        raise ValueError(f"{path}: cannot use this rule: {error}") from None
+    return rule

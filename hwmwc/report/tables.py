@@ -1,0 +1,54 @@
+"""Tables that both the terminal and the pages show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hwmwc.fusion import Advice, Rates
+
+RATE_HEADERS = ("recognition %", "error %", "rejection %", "reliability %")
+AIM_WORDS = {"recognition": "more recognition", "error": "fewer errors"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Floats show two decimals and None shows as n/a. The first `text_columns` align left."""
+
+    title: str
+    headers: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    notes: Sequence[str] = ()
+    text_columns: int = 1
+
+
+def rate_cells(rates: Rates) -> tuple[float | None, ...]:
+    return rates.recognition, rates.error, rates.rejection, rates.reliability
+
+
+def advice_table(advice: Advice, names: Sequence[str], aims: Sequence[str]) -> Table:
+    """Lam and Suen's options, with what their theory predicts beside what was measured."""
+    rows = [
+        (o.action, o.predicted.recognition, o.measured.recognition)
+        + (o.predicted.error, o.measured.error)
+        for o in advice.options
+    ]
+    notes = [
+        f"The best is {names[advice.best]} and the worst {names[advice.worst]}. "
+        "Predictions assume independent experts."
+    ]
+    for aim in aims:
+        predicted, measured = advice.predicted_choice(aim), advice.measured_choice(aim)
+        agrees = getattr(predicted.measured, aim) == getattr(measured.measured, aim)
+        verdict = (
+            f"{predicted.action}; theory and measurement agree"
+            if agrees
+            else f"{measured.action}, as measured; theory would {predicted.action}"
+        )
+        notes.append(f"For {AIM_WORDS[aim]}: {verdict}.")
+    headers = [
+        "majority vote",
+        "predicted recognition %",
+        "measured",
+        "predicted error %",
+        "measured",
+    ]
+    return Table("Advice", headers, rows, notes)

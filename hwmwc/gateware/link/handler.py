@@ -1,0 +1,207 @@
+"""Carrying out checked requests on the core, in order, and composing their replies."""
+
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from hwmwc import protocol
+from hwmwc.gateware.link.crc import add_crc
+from hwmwc.gateware.link.frames import PixelFeeder, ScoreSerialiser
+from hwmwc.gateware.link.sender import REPLY
+from hwmwc.gateware.link.tables import TableAccess
+from hwmwc.gateware.ports import TableOp, pixel_beat, score_beat, table_command
+from hwmwc.layout import Layout
+from hwmwc.protocol import CRC_BYTES, HEADER, IDENTITY, LAYOUT_KNOBS, Op, Status
+
+_HEADER = data.StructLayout({name: 8 * size for name, size in HEADER.sizes.items()})
+_ONE_HOT_OP = data.StructLayout({op.name.lower(): 1 for op in Op})
+
+
+def _below(value: Value, limit: int) -> Value:
+    """`value < limit`, with a carry chain no longer than `limit` needs."""
+    width = limit.bit_length()
+    return ~value[width:].any() & (value[:width] < limit)
+
+
+class RequestHandler(wiring.Component):
+    """Carries out each of `requests` (header and payload bytes) and gives one `reply` to it.
+
+    `pixels`, `scores`, `commands`, `rows` and `core_idle` go to the core. A reply starts with the
+    request's first byte and ends once the core is idle, so frames overlap within a request but
+    requests never do. Any stream may stall. `window`, `clock_hz` and whether the tables start
+    `loaded` are only reported to the host. It is `busy` from a header to the end of its reply.
+    """
+
+    requests: Any
+    reply: Any
+    pixels: Any
+    scores: Any
+    commands: Any
+    rows: Any
+    core_idle: Any
+    busy: Any
+
+    def __init__(self, layout: Layout, *, window: int, clock_hz: float, loaded: bool) -> None:
+        self._layout, self._starts_loaded = layout, loaded
+        self._identity = IDENTITY.pack(
+            version=protocol.VERSION,
+            fingerprint=int.from_bytes(layout.design.fingerprint, "little"),
+            window=window,
+            clock_hz=round(clock_hz),
+            **{knob: getattr(layout, knob) for knob in LAYOUT_KNOBS.sizes},
+            loaded=0,
+        )
+        super().__init__(
+            {
+                "requests": In(stream.Signature(8)),
+                "reply": Out(REPLY),
+                "pixels": Out(stream.Signature(pixel_beat(layout))),
+                "scores": In(stream.Signature(score_beat(layout))),
+                "commands": Out(stream.Signature(table_command(layout.design))),
+                "rows": In(stream.Signature(layout.design.row_bits)),
+                "core_idle": In(1),
+                "busy": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        requests, reply = self.requests, self.reply
+        header = Signal(_HEADER, reset_less=True)
+        doing = Signal(_ONE_HOT_OP)  # all low for a refused request
+        decide, start, in_payload = Signal(), Signal(), Signal()
+        m.d.sync += start.eq(decide)
+        status = self._decide(m, header, decide, doing)
+
+        m.submodules.feeder = feeder = PixelFeeder(self._layout)
+        m.submodules.serialiser = serialiser = ScoreSerialiser(self._layout)
+        m.submodules.tables = tables = TableAccess(self._layout.design)
+        wiring.connect(m, feeder.pixels, wiring.flipped(self.pixels))
+        wiring.connect(m, wiring.flipped(self.scores), serialiser.scores)
+        wiring.connect(m, tables.commands, wiring.flipped(self.commands))
+        wiring.connect(m, wiring.flipped(self.rows), tables.rows)
+
+        to_feeder, to_tables = doing.score | doing.learn, doing.write
+        with m.If(decide):
+            with m.If(header.op == Op.WRITE):
+                m.d.sync += tables.op.eq(TableOp.WRITE)
+            with m.Elif(header.op == Op.FORGET):
+                m.d.sync += tables.op.eq(TableOp.FORGET)
+            with m.Else():
+                m.d.sync += tables.op.eq(TableOp.READ)
+        m.d.comb += [
+            # HELLO flushes an unfinished frame as damaged, so it is not learnt; its scores drop.
+            feeder.complete.eq(start & doing.hello),
+            feeder.tag.damaged.eq(doing.hello),
+            feeder.tag.learn.eq(doing.learn),
+            feeder.tag.slot.eq(header.index),
+            feeder.bytes.payload.eq(requests.payload),
+            feeder.bytes.valid.eq(requests.valid & in_payload & to_feeder),
+            serialiser.bytes.ready.eq(reply.ready | doing.hello),
+            tables.start.eq(start & (doing.write | doing.read | doing.checksum | doing.forget)),
+            tables.index.eq(header.index),
+            tables.to_end.eq(doing.checksum),
+            tables.written.payload.eq(requests.payload),
+            tables.written.valid.eq(requests.valid & in_payload & to_tables),
+            tables.read.ready.eq(reply.ready | doing.checksum),
+        ]
+        checksum = add_crc(m, clear=start, valid=tables.read.valid, data=tables.read.payload).crc
+
+        # A reset leaves the tables in RAM, so it leaves this too.
+        loaded = Signal(init=self._starts_loaded, reset_less=True)
+        with m.If(start & doing.write):
+            m.d.sync += loaded.eq(1)
+        constants = self._identity[: -IDENTITY.sizes["loaded"]]
+        identity = Cat(*(Const(byte, 8) for byte in constants), loaded, Const(0, 7))
+
+        # Registered, so that the core's `idle` ends here. It is stale just after the last byte.
+        settled = Signal()
+        working = feeder.busy | serialiser.busy | tables.busy | ~self.core_idle
+        m.d.sync += settled.eq(~working & ~in_payload & ~start)
+
+        def forward_results() -> None:
+            m.d.comb += [
+                reply.payload.data.eq(
+                    Mux(doing.read, tables.read.payload, serialiser.bytes.payload)
+                ),
+                reply.valid.eq(
+                    (doing.read & tables.read.valid) | (doing.score & serialiser.bytes.valid)
+                ),
+            ]
+
+        count = Signal(range(max(HEADER.size, IDENTITY.size)))
+
+        def send(byte: Value, total: int, then: str, valid: Value | int = 1) -> None:
+            m.d.comb += [reply.payload.data.eq(byte), reply.valid.eq(valid)]
+            with m.If(reply.ready & valid):
+                m.d.sync += count.eq(count + 1)
+                with m.If(count == total - 1):
+                    m.d.sync += count.eq(0)
+                    m.next = then
+
+        with m.FSM() as fsm:
+            with m.State("HEADER"):
+                m.d.comb += requests.ready.eq(reply.ready)
+                with m.If(requests.valid & reply.ready):
+                    m.d.sync += header.eq(Cat(header.as_value()[8:], requests.payload))
+                send(requests.payload, HEADER.size, "COMPARE", requests.valid)
+            with m.State("COMPARE"):
+                m.next = "DECIDE"
+            with m.State("DECIDE"):
+                m.d.comb += decide.eq(1)
+                m.next = "START"
+            with m.State("START"):
+                m.d.sync += in_payload.eq(header.length != 0)
+                m.next = "WORK"
+            with m.State("WORK"):
+                forward_results()
+                with m.If(settled & doing.hello):
+                    m.next = "IDENTITY"
+                with m.Elif(settled & doing.checksum):
+                    m.next = "CHECKSUM"
+                with m.Elif(settled):
+                    m.next = "STATUS"
+            with m.State("IDENTITY"):
+                send(identity.word_select(count, 8), IDENTITY.size, "STATUS")
+            with m.State("CHECKSUM"):
+                send(checksum.word_select(count[:2], 8), CRC_BYTES, "STATUS")
+            with m.State("STATUS"):
+                m.d.comb += reply.payload.last.eq(1)
+                send(status, 1, "HEADER")
+        m.d.comb += self.busy.eq(~fsm.ongoing("HEADER"))
+
+        with m.If(in_payload):
+            # The payload of any other request is dropped.
+            stalled = (to_feeder & ~feeder.bytes.ready) | (to_tables & ~tables.written.ready)
+            m.d.comb += requests.ready.eq(~stalled)
+            with m.If(requests.valid & ~stalled):
+                m.d.sync += [header.length.eq(header.length - 1), in_payload.eq(header.length != 1)]
+        return m
+
+    def _decide(self, m: Module, header: data.View, decide: Value, doing: data.View) -> Signal:
+        """On `decide`, a cycle after `header` settles, set `doing`. Returns the reply's status."""
+        design = self._layout.design
+        in_session, expected = Signal(), Signal.like(header.number, reset_less=True)
+        in_order, is_row, is_slot = Signal(), Signal(), Signal()
+        asked, status = Signal(_ONE_HOT_OP), Signal(Status)
+        m.d.sync += [
+            in_order.eq((header.op == Op.HELLO) | (in_session & (header.number == expected))),
+            is_row.eq(_below(header.index, design.table_rows)),
+            is_slot.eq(_below(header.index, design.capacity)),
+            asked.eq(Cat(header.op == op for op in Op)),
+        ]
+        valid = (
+            (asked.hello | asked.score)
+            | ((asked.learn | asked.forget) & is_slot)
+            | ((asked.write | asked.read | asked.checksum) & is_row)
+        )
+        with m.If(decide):
+            m.d.sync += [doing.eq(0), status.eq(Status.OUT_OF_ORDER)]
+            with m.If(in_order):
+                m.d.sync += [in_session.eq(1), expected.eq(header.number + 1)]
+                m.d.sync += status.eq(Mux(valid, Status.DONE, Status.INVALID))
+                with m.If(valid):
+                    m.d.sync += doing.eq(asked)
+        return status

@@ -1,0 +1,155 @@
+"""Checking request packets as they arrive, and holding them until they are known to be whole."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import memory, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from hwmwc.gateware.link.crc import add_crc
+from hwmwc.gateware.link.words import ARRIVING
+from hwmwc.gateware.ram import BLOCK_RAM_ATTRIBUTES
+from hwmwc.protocol import CRC_BYTES, ESCAPE, ESCAPE_FLIP, FLAG, HEADER
+
+# Bytes of a packet, then `commit` to keep them or `cancel` to drop them. Stay within `room`.
+PENDING = wiring.Signature(
+    {"data": Out(8), "write": Out(1), "commit": Out(1), "cancel": Out(1), "room": In(1)}
+)
+
+
+class PacketReceiver(wiring.Component):
+    """Unescapes `line`, passes each packet's header and payload to `pending`, then rules on it.
+
+    Only a packet of the stated length, with a right CRC, that found room throughout is committed.
+    It takes a byte a cycle and never stalls. Whatever came before, it is `idle`, with nothing left
+    pending, `LATENCY` cycles after a flag.
+    """
+
+    LATENCY = 3
+
+    line: Any
+    pending: Any
+    idle: Any
+
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "line": In(ARRIVING),
+                "pending": Out(PENDING),
+                "idle": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        line, pending = self.line, self.pending
+
+        escaped, early_byte, early_flag, early_data = Signal(), Signal(), Signal(), Signal(8)
+        is_flag, is_escape = line.payload == FLAG, line.payload == ESCAPE
+        with m.If(line.valid):
+            m.d.sync += escaped.eq(is_escape)
+        m.d.sync += [
+            early_byte.eq(line.valid & ~is_flag & ~is_escape),
+            early_flag.eq(line.valid & is_flag),
+            early_data.eq(line.payload ^ Mux(escaped, ESCAPE_FLIP, 0)),
+        ]
+
+        # The CRC runs a stage ahead, so that its verdict is in a register when the flag arrives.
+        crc = add_crc(m, clear=early_flag, valid=early_byte, data=early_data)
+        byte, flag, data, crc_right = Signal(), Signal(), Signal(8), Signal()
+        m.d.sync += Cat(byte, flag, data).eq(Cat(early_byte, early_flag, early_data))
+        m.d.sync += crc_right.eq(crc.match_detected)
+
+        count = Signal(range(HEADER.size))
+        remaining = Signal(8 * HEADER.sizes["length"])
+        keep, whole = Signal(), Signal()
+
+        def next_state(state: str, condition: Any = 1) -> None:
+            with m.If(flag):
+                m.next = "IDLE"
+            with m.Elif(byte & keep & ~pending.room):
+                m.next = "DISCARD"
+            with m.Elif(byte & condition):
+                m.next = state
+
+        with m.FSM():
+            with m.State("IDLE"):
+                m.d.comb += [keep.eq(1), self.idle.eq(1)]
+                m.d.sync += remaining[:8].eq(data)
+                next_state("LENGTH")
+            with m.State("LENGTH"):
+                m.d.comb += keep.eq(1)
+                m.d.sync += [remaining[8:].eq(data), count.eq(HEADER.sizes["length"])]
+                next_state("HEADER")
+            with m.State("HEADER"):
+                # The header's last byte is counted with the payload, which may be empty.
+                m.d.comb += keep.eq(1)
+                m.d.sync += count.eq(count + byte)
+                next_state("PAYLOAD", count == HEADER.size - 2)
+            with m.State("PAYLOAD"):
+                m.d.comb += keep.eq(1)
+                m.d.sync += [remaining.eq(remaining - byte), count.eq(0)]
+                next_state("CRC", remaining == 0)
+            with m.State("CRC"):
+                m.d.sync += count.eq(count + byte)
+                next_state("END", count == CRC_BYTES - 1)
+            with m.State("END"):
+                m.d.comb += whole.eq(crc_right)
+                next_state("DISCARD")
+            with m.State("DISCARD"):
+                next_state("DISCARD")
+
+        m.d.sync += [
+            pending.data.eq(data),
+            pending.write.eq(byte & keep & pending.room),
+            pending.commit.eq(flag & whole),
+            pending.cancel.eq(flag & ~whole),
+        ]
+        return m
+
+
+class PacketBuffer(wiring.Component):
+    """A queue of `depth` bytes, a power of two, from which only committed bytes come out.
+
+    `bytes` gives a byte a cycle, starting 3 cycles after a commit, and may be stalled.
+    """
+
+    pending: Any
+    bytes: Any
+
+    def __init__(self, depth: int) -> None:
+        self._depth = depth
+        super().__init__({"pending": In(PENDING), "bytes": Out(stream.Signature(8))})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.ram = ram = memory.Memory(
+            shape=8, depth=self._depth, init=[], attrs=BLOCK_RAM_ATTRIBUTES
+        )
+        writer, reader = ram.write_port(), ram.read_port()
+        committed = Signal.like(writer.addr)
+
+        m.d.comb += [writer.data.eq(self.pending.data), writer.en.eq(self.pending.write)]
+        with m.If(self.pending.cancel):
+            m.d.sync += writer.addr.eq(committed)
+        with m.Elif(self.pending.write):
+            m.d.sync += writer.addr.eq(writer.addr + 1)
+        with m.If(self.pending.commit):
+            m.d.sync += committed.eq(writer.addr)
+
+        # `room` is three cycles old when a write lands, so it falls with 8 bytes to spare.
+        used = Signal.like(writer.addr)
+        m.d.sync += [used.eq(writer.addr - reader.addr), self.pending.room.eq(~used[3:].all())]
+
+        fetched = Signal()
+        m.d.comb += reader.en.eq(~self.bytes.valid | self.bytes.ready)
+        with m.If(reader.en):
+            available = reader.addr != committed
+            with m.If(available):
+                m.d.sync += reader.addr.eq(reader.addr + 1)
+            m.d.sync += [
+                fetched.eq(available),
+                self.bytes.valid.eq(fetched),
+                self.bytes.payload.eq(reader.data),
+            ]
+        return m

@@ -1,0 +1,63 @@
+"""Between streams of bytes and streams of little-endian words."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+# Bytes that cannot be stalled. Unlike an always-ready stream, this can be a top-level port.
+ARRIVING = wiring.Signature({"payload": Out(8), "valid": Out(1)})
+
+
+class Joiner(wiring.Component):
+    """Gathers `size` `bytes` into each of `words`, with a cycle of latency and at full rate."""
+
+    bytes: Any
+    words: Any
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        super().__init__(
+            {"bytes": In(stream.Signature(8)), "words": Out(stream.Signature(8 * size))}
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        count = Signal(range(self._size))
+        m.d.comb += self.bytes.ready.eq(~self.words.valid | self.words.ready)
+        with m.If(self.bytes.valid & self.bytes.ready):
+            last = count == self._size - 1
+            m.d.sync += [
+                self.words.payload.eq(Cat(self.words.payload[8:], self.bytes.payload)),
+                self.words.valid.eq(last),
+                count.eq(Mux(last, 0, count + 1)),
+            ]
+        with m.Elif(self.words.ready):
+            m.d.sync += self.words.valid.eq(0)
+        return m
+
+
+class Splitter(wiring.Component):
+    """Gives each of `words` as `size` `bytes`, a cycle later. It takes a word only when empty."""
+
+    words: Any
+    bytes: Any
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        super().__init__(
+            {"words": In(stream.Signature(8 * size)), "bytes": Out(stream.Signature(8))}
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        word, count = Signal(8 * self._size, reset_less=True), Signal(range(self._size))
+        m.d.comb += [self.words.ready.eq(~self.bytes.valid), self.bytes.payload.eq(word[:8])]
+        with m.If(self.words.ready):
+            m.d.sync += [word.eq(self.words.payload), count.eq(0)]
+            m.d.sync += self.bytes.valid.eq(self.words.valid)
+        with m.Elif(self.bytes.ready):
+            m.d.sync += [word.eq(word[8:]), count.eq(count + 1)]
+            m.d.sync += self.bytes.valid.eq(count != self._size - 1)
+        return m

@@ -1,0 +1,136 @@
+"""The byte protocol between host and device: docs/protocol.md gives it in full."""
+
+import zlib
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwmwc.design import Design
+from hwmwc.layout import ceil_div
+from hwmwc.packing import pack_rows, row_bytes
+
+VERSION = 1
+BAUD = 3_000_000
+
+# Byte stuffing as in RFC 1662: FLAG appears only between packets.
+FLAG = 0x7E
+ESCAPE = 0x7D
+ESCAPE_FLIP = 0x20
+CRC_BYTES = 4
+
+DEFAULT_BUFFER_BYTES = 4096
+# Kept out of the window, so that a HELLO still fits behind a full window of requests.
+_BUFFER_RESERVE = 32
+_READ_BYTES = 1024
+
+
+class Op(IntEnum):
+    HELLO = 0
+    SCORE = 1
+    LEARN = 2
+    FORGET = 3
+    WRITE = 4
+    READ = 5
+    CHECKSUM = 6
+
+
+class Status(IntEnum):
+    DONE = 0
+    OUT_OF_ORDER = 1
+    INVALID = 2
+
+
+class Record:
+    """Little-endian unsigned fields, given in order by their sizes in bytes."""
+
+    def __init__(self, **sizes: int) -> None:
+        self.sizes = sizes
+        self.size = sum(sizes.values())
+
+    def pack(self, **values: int) -> bytes:
+        return b"".join(int(values[n]).to_bytes(size, "little") for n, size in self.sizes.items())
+
+    def unpack(self, data: bytes) -> dict[str, int]:
+        values = {}
+        for name, size in self.sizes.items():
+            values[name], data = int.from_bytes(data[:size], "little"), data[size:]
+        return values
+
+
+HEADER = Record(length=2, op=1, number=4, index=4)
+LAYOUT_KNOBS = Record(lanes=4, pixels_per_beat=4, scores_per_beat=2, in_turn=1, ports=1)
+IDENTITY = Record(version=1, fingerprint=8, window=2, clock_hz=4, **LAYOUT_KNOBS.sizes, loaded=1)
+
+
+def pixel_bytes(design: Design) -> int:
+    return ceil_div(design.pixel_bits, 8)
+
+
+def score_bytes(design: Design) -> int:
+    return ceil_div(design.score_bits, 8)
+
+
+def frame_bytes(design: Design) -> int:
+    """Payload bytes an image, from host to device."""
+    return design.frame_pixels * pixel_bytes(design)
+
+
+def result_bytes(design: Design) -> int:
+    """Payload bytes an image, from device to host."""
+    return design.members * design.capacity * score_bytes(design)
+
+
+def read_block_rows(design: Design) -> int:
+    """A READ ends at a multiple of this power of two."""
+    return 1 << max(_READ_BYTES // row_bytes(design), 1).bit_length() - 1
+
+
+def window_bytes(design: Design, buffer_bytes: int) -> int:
+    """Header and payload bytes that may await replies at once. Refuses an unusable buffer."""
+    if buffer_bytes not in [1 << bits for bits in range(8, 17)]:
+        raise ValueError(
+            f"the link's buffer must be a power of two from 256 to 65536, not {buffer_bytes}"
+        )
+    window = buffer_bytes - _BUFFER_RESERVE
+    if HEADER.size + row_bytes(design) > window:
+        raise ValueError(
+            f"a table row of {row_bytes(design):,} bytes does not fit the link's buffer of "
+            f"{buffer_bytes:,}; use fewer classes or cell bits"
+        )
+    return window
+
+
+def link_memories(
+    design: Design, buffer_bytes: int = DEFAULT_BUFFER_BYTES
+) -> list[tuple[int, int]]:
+    """The (depth, width) of each block-RAM memory in the link."""
+    window_bytes(design, buffer_bytes)
+    return [(buffer_bytes, 8)]
+
+
+def tables_checksum(design: Design, tables: NDArray[np.uint8]) -> int:
+    """What CHECKSUM gives on a device that holds `tables`."""
+    checksum = 0
+    for member in tables:
+        checksum = zlib.crc32(pack_rows(design, member).tobytes(), checksum)
+    return checksum
+
+
+_STUFFING = [(bytes([byte]), bytes([ESCAPE, byte ^ ESCAPE_FLIP])) for byte in (ESCAPE, FLAG)]
+
+
+def encode_packet(body: bytes) -> bytes:
+    """`body` as it goes on the wire: with its CRC, escaped, between flags."""
+    body += zlib.crc32(body).to_bytes(CRC_BYTES, "little")
+    for plain, escaped in _STUFFING:
+        body = body.replace(plain, escaped)
+    return b"%c%b%c" % (FLAG, body, FLAG)
+
+
+def decode_packet(between_flags: bytes) -> bytes | None:
+    """The body of a packet, or None if it is damaged."""
+    for plain, escaped in reversed(_STUFFING):
+        between_flags = between_flags.replace(escaped, plain)
+    body, crc = between_flags[:-CRC_BYTES], between_flags[-CRC_BYTES:]
+    return body if crc == zlib.crc32(body).to_bytes(CRC_BYTES, "little") else None

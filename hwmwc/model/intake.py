@@ -1,0 +1,227 @@
+"""From arrays as people have them to unsigned pixels, by rules that training settles once."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hwmwc.design import MAX_PIXEL_BITS, whole_number
+
+_CHANNEL_COUNTS = (1, 3, 4)
+_SMALL_RANGE_BITS = 5
+# Floats may pass 0 or 1 by this much, as they do after resampling, and still be 0..1.
+_FLOAT_SLACK = 1e-3
+_BATCH_VALUES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Intake:
+    """What training found out about its images, applied to all that come later.
+
+    `unit_range`: they ran from 0 to 1, and were stretched over the `pixel_bits`.
+    `bit_planes`: they were `[images, planes, rows, columns]`; plane 0 became each pixel's bit 1.
+    `peak`: their brightest pixel, or None if unknown. It exposes arrays on another scale.
+    `resize`: image files of any size are stretched to the design's. Arrays never are.
+    """
+
+    pixel_bits: int = 8
+    unit_range: bool = False
+    bit_planes: bool = False
+    peak: int | None = None
+    resize: bool = False
+
+    def __post_init__(self) -> None:
+        whole_number("pixel_bits", self.pixel_bits, 1, MAX_PIXEL_BITS)
+        if self.peak is not None:
+            whole_number("the brightest training pixel", self.peak, 0, self.white)
+
+    @property
+    def white(self) -> int:
+        return (1 << self.pixel_bits) - 1
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.min_scalar_type(self.white)
+
+    def pixels(self, images: ArrayLike, shape: tuple[int, int] | None = None) -> NDArray:
+        """`[images, rows, columns]` pixels; `images` themselves if they are that already."""
+        array, scale = self.check(images, shape)
+        if array.ndim == 3 and array.dtype == self.dtype and scale == 1:
+            return array
+        pixels = np.empty((len(array), *self._image_shape(array)), self.dtype)
+        for batch in _batches(array):
+            pixels[batch] = self.convert(array[batch], scale)
+        return pixels
+
+    def check(self, images: ArrayLike, shape: tuple[int, int] | None = None) -> tuple[NDArray, int]:
+        """`images` as a stack, and the factor that makes pixels of them: `convert`'s arguments."""
+        array = as_stack(images, shape)
+        if self.bit_planes and array.ndim == 4:
+            if array.shape[1] != self.pixel_bits or not _is_binary(array):
+                raise ValueError(
+                    f"this model takes [images, {self.pixel_bits} planes, rows, columns] of 0 and "
+                    f"1, not shape {list(array.shape)} with values up to {array.max(initial=0)}"
+                )
+        elif array.ndim == 4:
+            array = _channels_last(array)
+        if shape is not None and (found := self._image_shape(array)) != shape:
+            raise ValueError(
+                f"the images are {found[0]}x{found[1]} (rows x columns) "
+                f"and the model takes {shape[0]}x{shape[1]}"
+            )
+        return array, 1 if self.bit_planes and array.ndim == 4 else self._scale(array)
+
+    def convert(self, array: NDArray, scale: int) -> NDArray:
+        """Pixels from any slice of what `check` gave."""
+        if self.bit_planes and array.ndim == 4:
+            bits = np.arange(self.pixel_bits, dtype=self.dtype)[:, None, None]
+            return np.bitwise_or.reduce(array.astype(self.dtype) << bits, axis=1)
+        if array.dtype.kind == "f":
+            scaled = np.multiply(array, scale, dtype=np.result_type(array, np.float32))
+            # `check` has refused all but rounding error outside the range.
+            array, scale = np.rint(scaled, out=scaled).clip(0, self.white, out=scaled), 1
+        pixels = array.astype(self.dtype, copy=False)
+        if scale > 1:
+            pixels = pixels * self.dtype.type(scale)
+        if pixels.ndim == 3:
+            return pixels
+        # ITU-R 601 luma, rounded as Pillow does, so that a colour array scores as its file would.
+        weights = np.array([19595, 38470, 7471], np.uint32)
+        return ((pixels @ weights + 0x8000) >> 16).astype(self.dtype)
+
+    def _image_shape(self, array: NDArray) -> tuple[int, ...]:
+        return array.shape[-2:] if self.bit_planes else array.shape[1:3]
+
+    def _scale(self, array: NDArray) -> int:
+        if array.dtype == bool:
+            return self.white
+        peak = self.peak or 0
+        # The usual case can be cleared without a pass over every pixel.
+        usual = array.dtype == np.uint8 and self.pixel_bits == 8 and peak >= 32
+        if array.size == 0 or (usual and array[0].max() > 1):
+            return 1
+        top = _brightest(array)
+        if self.unit_range and top <= 1 + _FLOAT_SLACK:
+            return self.white
+        if self.unit_range and array.dtype != self.dtype:
+            raise ValueError(
+                f"the model was trained on values from 0 to 1 and these reach {top:g}; scale them "
+                f"as the training images were, or give {self.dtype} pixels from 0 to {self.white}"
+            )
+        if round(top) > self.white:
+            raise ValueError(
+                f"the model takes {self.pixel_bits}-bit pixels, from 0 to {self.white}, and these "
+                f"reach {top:g}; scale them as the training images were, or set pixel_bits"
+            )
+        fractions = 0 < top <= 1 + _FLOAT_SLACK and not _is_whole(array)
+        shallower = any(0 < top <= white <= peak // 16 for white in (1, 255))
+        deeper = 0 < peak <= 255 and top > 8 * peak
+        if fractions or (not self.bit_planes and (shallower or deeper)):
+            raise ValueError(
+                f"the model was trained on pixels from 0 to {self.peak or self.white} and these "
+                f"reach {top:g}; scale them as the training images were"
+            )
+        return 1
+
+
+def decide_intake(images: ArrayLike, pixel_bits: int | None = None) -> Intake:
+    """Settle how training images become pixels. Only values from 0 to 1 are ever rescaled."""
+    array = as_stack(images)
+    if array.size == 0:
+        raise ValueError(f"there is nothing to learn from images of shape {list(array.shape)}")
+    if array.ndim == 4 and array.shape[3] not in _CHANNEL_COUNTS and _is_binary(array):
+        planes = whole_number("the number of bit-planes", array.shape[1], 1, MAX_PIXEL_BITS)
+        if pixel_bits not in (None, planes):
+            raise ValueError(f"{planes} bit-planes need pixel_bits {planes}, not {pixel_bits}")
+        return Intake(planes, bit_planes=True, peak=(1 << planes) - 1)
+    top = _brightest(array)
+    if top == 0:
+        raise ValueError("every pixel of the training images is 0")
+    if top <= 1 + _FLOAT_SLACK:
+        white = Intake(pixel_bits or 8).white
+        peak = min(round(top * white), white)
+        if peak < min(8, white):
+            raise ValueError(f"the images reach only {top:g}; scale them to 0..1 or 0..255")
+        return Intake(pixel_bits or 8, unit_range=True, peak=peak)
+    if top < 8 and not _is_whole(array):
+        raise ValueError(
+            f"the images hold fractions up to {top:g}, which whole pixels would lose; "
+            "scale them to 0..1 or 0..255"
+        )
+    peak = round(top)
+    needed, most = peak.bit_length(), pixel_bits or MAX_PIXEL_BITS
+    if needed > most:
+        raise ValueError(
+            f"{most}-bit pixels run from 0 to {(1 << most) - 1}, and the images reach {top:g}; "
+            f"scale them down{', or raise pixel_bits' if needed <= MAX_PIXEL_BITS else ''}"
+        )
+    if pixel_bits is None and array.dtype.kind == "u" and array.itemsize <= 2:
+        pixel_bits = 8 * array.itemsize
+    # Otherwise take the next usual depth, as later images may be a little brighter than these.
+    usual = needed if needed <= _SMALL_RANGE_BITS else max(8, needed + needed % 2)
+    return Intake(pixel_bits or usual, peak=peak)
+
+
+def as_stack(images: ArrayLike, shape: tuple[int, int] | None = None) -> NDArray:
+    """Numbers of three or four dimensions. Flat rows take `shape`, or without one are squares."""
+    try:
+        array = np.asarray(images)
+        array = array.astype(float) if array.dtype == object else array
+    except (TypeError, ValueError):
+        raise ValueError("images must be a dense array of numbers, all of one size") from None
+    if array.dtype.kind not in "buif":
+        raise ValueError(f"images must be booleans, integers or floats, not {array.dtype}")
+    if array.ndim == 2:
+        length = array.shape[1]
+        rows, columns = shape or (math.isqrt(length),) * 2
+        if rows * columns == length:
+            return array.reshape(len(array), rows, columns)
+        if shape is None:
+            raise ValueError(f"rows of {length} pixels are not square images; give image_shape")
+        if array.shape == shape:
+            raise ValueError("this is one image and a stack is needed; give image[None]")
+        raise ValueError(f"rows of {length} pixels are not images of {rows}x{columns}")
+    if array.ndim not in (3, 4):
+        raise ValueError(
+            f"images must be [images, rows, columns] or flat rows, not shape {list(array.shape)}"
+        )
+    return array
+
+
+def _channels_last(array: NDArray) -> NDArray:
+    """Grey `[images, rows, columns]` or colour `[images, rows, columns, 3]`."""
+    if array.shape[3] == 3:
+        return array
+    if 1 in (array.shape[1], array.shape[3]):
+        return array.squeeze(3 if array.shape[3] == 1 else 1)
+    raise ValueError(
+        f"shape {list(array.shape)} is neither colour, [images, rows, columns, 3], nor this "
+        "model's bit-planes of 0 and 1; drop any alpha channel and put the colours last"
+    )
+
+
+def _brightest(array: NDArray) -> float:
+    top = float(array.max())
+    lowest = float(array.min()) if array.dtype.kind in "if" else 0
+    if not math.isfinite(top - lowest):
+        raise ValueError("the images hold NaN or infinity")
+    if lowest < -_FLOAT_SLACK * min(top, 1):
+        raise ValueError(
+            f"the images hold negative values, down to {lowest:g}; "
+            "give raw pixels, or scale them to 0..1"
+        )
+    return top
+
+
+def _batches(array: NDArray) -> list[slice]:
+    size = max(1, _BATCH_VALUES // max(1, math.prod(array.shape[1:])))
+    return [slice(first, first + size) for first in range(0, len(array), size)]
+
+
+def _is_whole(array: NDArray) -> bool:
+    return array.dtype.kind != "f" or not any((array[part] % 1).any() for part in _batches(array))
+
+
+def _is_binary(array: NDArray) -> bool:
+    return all(((array[part] == 0) | (array[part] == 1)).all() for part in _batches(array))

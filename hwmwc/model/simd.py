@@ -1,0 +1,154 @@
+"""Fixed-width integer vectors for Numba kernels, as portable LLVM IR.
+
+LLVM splits each vector into whatever registers the processor has. Arrays must be C-contiguous,
+`start` counts elements from the array's first, and nothing is bounds-checked. Lanes are unsigned
+and wrap. Where two operands are taken, the second may be a scalar.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, register_model
+
+
+class Vector(types.Type):
+    def __init__(self, bits: int, lanes: int) -> None:
+        self.bits, self.lanes = bits, lanes
+        super().__init__(f"Vector({lanes} x u{bits})")
+
+    @property
+    def llvm(self) -> ir.VectorType:
+        return ir.VectorType(ir.IntType(self.bits), self.lanes)
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, vector.llvm)
+
+
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any, vector: Vector) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [start], inbounds=True), vector.llvm.as_pointer())
+
+
+def _resize(builder: Any, value: Any, bits: int, target: Any) -> Any:
+    wanted = getattr(target, "element", target).width
+    if bits == wanted:
+        return value
+    return (builder.zext if bits < wanted else builder.trunc)(value, target)
+
+
+def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
+    mask = ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks)
+    return builder.shuffle_vector(first, second, mask)
+
+
+def _splat(builder: Any, scalar: Any, vector: Vector) -> Any:
+    lane = _resize(builder, scalar, scalar.type.width, vector.llvm.element)
+    first = builder.insert_element(ir.Constant(vector.llvm, None), lane, ir.IntType(32)(0))
+    return _shuffle(builder, first, first, [0] * vector.lanes)
+
+
+@intrinsic(prefer_literal=True)
+def zeros(typing: Any, bits: Any, lanes: Any) -> Any:
+    vector = Vector(bits.literal_value, lanes.literal_value)
+    return vector(bits, lanes), lambda *_: ir.Constant(vector.llvm, None)
+
+
+@intrinsic(prefer_literal=True)
+def load(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
+    vector = Vector(array.dtype.bitwidth, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_pointer(context, builder, array, *values[:2], vector), align=1)
+
+    return vector(array, types.intp, lanes), emit
+
+
+@intrinsic
+def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
+    """Store `vector`, its lanes widened or cut to the array's type."""
+    stored = Vector(array.dtype.bitwidth, vector.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        value = _resize(builder, values[2], vector.bits, stored.llvm)
+        builder.store(value, _pointer(context, builder, array, *values[:2], stored), align=1)
+
+    return types.none(array, types.intp, vector), emit
+
+
+def _lanewise(operation: Callable[[Any, Any, Any], Any]) -> Any:
+    """An operation whose result, and second operand, take the type of the first operand."""
+
+    @intrinsic
+    def apply(typing: Any, left: Any, right: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            if isinstance(right, Vector):
+                other = _resize(builder, values[1], right.bits, left.llvm)
+            else:
+                other = _splat(builder, values[1], left)
+            return operation(builder, values[0], other)
+
+        return left(left, right), emit
+
+    return apply
+
+
+add = _lanewise(ir.IRBuilder.add)
+multiply = _lanewise(ir.IRBuilder.mul)
+bit_and = _lanewise(ir.IRBuilder.and_)
+bit_xor = _lanewise(ir.IRBuilder.xor)
+shift_left = _lanewise(ir.IRBuilder.shl)
+shift_right = _lanewise(ir.IRBuilder.lshr)
+above = _lanewise(lambda code, a, b: code.zext(code.icmp_unsigned(">", a, b), a.type))
+maximum = _lanewise(lambda code, a, b: code.select(code.icmp_unsigned(">", a, b), a, b))
+
+
+@intrinsic
+def transpose(
+    typing: Any, source: Any, start: Any, pitch: Any, target: Any, place: Any, step: Any
+) -> Any:
+    """Copy an 8 x 8 tile, transposed. Its rows are `pitch` apart, and end up `step` apart."""
+    row = Vector(source.dtype.bitwidth, 8)
+    halves = [0, 8, 1, 9, 2, 10, 3, 11], [4, 12, 5, 13, 6, 14, 7, 15]
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        def rows(kind: Any, array: Any, origin: Any, apart: Any) -> list[Any]:
+            starts = (builder.add(origin, builder.mul(apart, apart.type(i))) for i in range(8))
+            return [_pointer(context, builder, kind, array, at, row) for at in starts]
+
+        tile = [builder.load(pointer, align=1) for pointer in rows(source, *values[:3])]
+        # Three perfect shuffles transpose a tile, and every processor has them as instructions.
+        for _ in range(3):
+            tile = [_shuffle(builder, *tile[i::4], picks) for i in range(4) for picks in halves]
+        for pointer, value in zip(rows(target, *values[3:]), tile, strict=True):
+            builder.store(value, pointer, align=1)
+
+    return types.none(source, types.intp, types.intp, target, types.intp, types.intp), emit
+
+
+@intrinsic
+def item(typing: Any, array: Any, index: Any) -> Any:
+    """`array.flat[index]`, without the test for a negative index that slows an inner loop."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        return builder.load(builder.gep(data, [values[1]], inbounds=True))
+
+    return array.dtype(array, types.intp), emit
+
+
+@intrinsic
+def accumulate(typing: Any, array: Any, start: Any, vector: Any) -> Any:
+    """Add `vector` to the elements from `start` on."""
+    stored = Vector(array.dtype.bitwidth, vector.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer = _pointer(context, builder, array, *values[:2], stored)
+        value = _resize(builder, values[2], vector.bits, stored.llvm)
+        builder.store(builder.add(builder.load(pointer, align=1), value), pointer, align=1)
+
+    return types.none(array, types.intp, vector), emit

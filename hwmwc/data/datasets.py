@@ -1,0 +1,128 @@
+"""DATA in any of its forms, as sources, labels and pixels."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, compress, count, islice, repeat
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwmwc.data.arrays import (
+    ImageArray,
+    check_loaded_size,
+    is_array_file,
+    open_array_file,
+    open_npz,
+)
+from hwmwc.data.image_files import ImageFiles
+from hwmwc.data.listing import Archive, Folder, LooseFile, open_zip
+from hwmwc.model import kernel
+from hwmwc.model.trained import Model
+
+Progress = Callable[[int, int], None]
+PathLike = str | os.PathLike[str]
+
+_BATCH_IMAGES = 2048
+_BATCH_VALUES = 1 << 21
+
+
+class Batch(NamedTuple):
+    sources: list[str]
+    frames: NDArray
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The images of one or more paths, in order. Pixels are read only when they are asked for.
+
+    Image files of another size than a model's are resized if the model or `resize` says so.
+    """
+
+    parts: tuple[ImageFiles | ImageArray, ...]
+    resize: bool = False
+
+    def __str__(self) -> str:
+        first, *others = (str(part.path) for part in self.parts)
+        return f"{first} and {len(others):,} more" if others else first
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    def sources(self) -> Iterator[str]:
+        """A name for each image, by which a user can find it."""
+        return chain.from_iterable(part.sources() for part in self.parts)
+
+    def labels(self) -> NDArray:
+        """A label for each image, or a ValueError that names an image without one."""
+        return np.concatenate([part.labels() for part in self.parts])
+
+    def batches(self, model: Model, progress: Progress | None = None) -> Iterator[Batch]:
+        """The model's frames, in batches small enough that memory does not grow with the data."""
+        images, sources = self._pixels(model, repeat(True), progress), self.sources()
+        while batch := list(islice(images, _batch_size(model))):
+            frames = kernel.bin_images(model.design, np.array(batch))
+            yield Batch(list(islice(sources, len(batch))), frames)
+
+    def images(
+        self, model: Model, indices: Iterable[int] | None = None, progress: Progress | None = None
+    ) -> NDArray:
+        """All images, or those at `indices`, in one array at the model's size and depth."""
+        chosen = np.arange(len(self)) if indices is None else np.fromiter(indices, int)
+        distinct, order = np.unique(chosen, return_inverse=True)
+        each = np.dtype((model.design.pixel_dtype, model.design.image_shape))
+        check_loaded_size(self, len(chosen) * each.itemsize)
+        wanted = map(set(distinct.tolist()).__contains__, count())
+        images = np.fromiter(self._pixels(model, wanted, progress), each)
+        return images if indices is None else images[order]
+
+    def _pixels(
+        self, model: Model, wanted: Iterator[bool], progress: Progress | None
+    ) -> Iterator[NDArray]:
+        images = chain.from_iterable(
+            part.pixels(model.design, self.resize or model.intake.resize, wanted)
+            if isinstance(part, ImageFiles)
+            else compress(part.pixels(model, _batch_size(model)), wanted)
+            for part in self.parts
+        )
+        return with_progress(images, len(self), progress)
+
+
+def with_progress(items: Iterator, total: int, progress: Progress | None) -> Iterator:
+    step = total // 500 + 1
+    for done, item in enumerate(items, 1):
+        if progress and (done % step == 0 or done == total):
+            progress(done, total)
+        yield item
+
+
+def _batch_size(model: Model) -> int:
+    design = model.design
+    values = max(math.prod(design.image_shape), design.members * design.capacity)
+    return max(1, min(_BATCH_IMAGES, _BATCH_VALUES // values))
+
+
+def open_dataset(paths: PathLike | Iterable[PathLike], *, resize: bool = False) -> Dataset:
+    """Open folders, zips, .npz, .npy, IDX and image files. Content decides which is which."""
+    several = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return Dataset(tuple(_open_part(Path(path)) for path in several), resize)
+
+
+def _open_part(path: Path) -> ImageFiles | ImageArray:
+    if path.is_dir():
+        return ImageFiles(Folder(path))
+    if path.exists() and not path.is_file():
+        raise OSError(f"{path}: not a regular file or a folder")
+    with path.open("rb") as file:
+        head = file.read(8)
+    if is_array_file(head):
+        return open_array_file(path)
+    if not head.startswith(b"PK"):
+        return ImageFiles(LooseFile(path))
+    archive = open_zip(path)
+    if archive.filelist and all(member.filename.endswith(".npy") for member in archive.filelist):
+        return open_npz(path, archive)
+    return ImageFiles(Archive(path, archive))

@@ -1,0 +1,81 @@
+"""Image files as a source of pixels and labels."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import compress, islice
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwmwc.data.labels import label_name
+from hwmwc.data.listing import Listing
+from hwmwc.data.pictures import Picture, UnsuitableError, fitted, open_picture, size_text
+from hwmwc.design import Design
+
+Result = TypeVar("Result")
+
+# Pillow decodes without the GIL, but threads only pay their way on files larger than this.
+_THREADED_FILE_BYTES = 100_000
+_THREADS = min(os.cpu_count() or 1, 4)
+_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
+
+
+class ImageFiles:
+    def __init__(self, listing: Listing) -> None:
+        self.listing = listing
+        self.path = listing.path
+
+    def __len__(self) -> int:
+        return len(self.listing)
+
+    def sources(self) -> Iterator[str]:
+        return map(self.listing.source, self.listing)
+
+    def labels(self) -> NDArray:
+        """The name of each file's outermost folder, wrapping folders aside."""
+        folders = [name.split("/")[:-1] for name in self.listing]
+        level = 0
+        while all(len(f) > level + 1 and f[level] == folders[0][level] for f in folders):
+            level += 1
+        for folder, source in zip(folders, self.sources(), strict=True):
+            if not folder:
+                raise ValueError(f"{source}: has no label; put each class's images in a sub-folder")
+        names = {folder[level] for folder in folders}
+        if len(names) > 1 and {name.lower() for name in names} <= _SPLITS:
+            raise ValueError(
+                f"{self.path}: holds the splits {' and '.join(sorted(names))}, not classes; "
+                "name one of those folders"
+            )
+        return np.array([label_name(folder[level]) for folder in folders])
+
+    def pixels(self, design: Design, resize: bool, wanted: Iterator[bool]) -> Iterator[NDArray]:
+        """The `wanted` pictures, at the design's size and depth."""
+
+        def read(picture: Picture) -> NDArray:
+            if not resize and picture.shape != design.image_shape:
+                raise UnsuitableError(
+                    f"the image is {size_text(picture.shape)} (rows x columns) and the model "
+                    f"takes {size_text(design.image_shape)}; --resize stretches it to fit"
+                )
+            return fitted(picture.pixels(), design.image_shape, design.pixel_bits)
+
+        return self.map(read, wanted)
+
+    def map(self, read: Callable[[Picture], Result], wanted: Iterator[bool]) -> Iterator[Result]:
+        """`read` of each picture in turn, taking one flag from `wanted` for each."""
+
+        def read_file(name: str) -> tuple[Result, int]:
+            with self.listing.open(name) as file:
+                size = file.seek(0, os.SEEK_END)
+                with open_picture(file, self.listing.source(name)) as picture:
+                    return read(picture), size
+
+        names = compress(self.listing, wanted)
+        with ThreadPoolExecutor(_THREADS) as pool:
+            for name in names:
+                result, size = read_file(name)
+                yield result
+                if size > _THREADED_FILE_BYTES:
+                    yield from (r for r, _ in pool.map(read_file, islice(names, 8 * _THREADS)))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from hwmwc.design import Design, Neighbour, Ordered, Random, Threshold
 from hwmwc.model import simd
+from hwmwc.model.tables import aligned
 
 BLOCK = 64
 _CODE_BIT, _ABOVE_LEVEL, _ABOVE_PIXEL = range(3)
@@ -63,13 +64,6 @@ def flat_frames(design: Design, frames: NDArray) -> NDArray[np.uint16]:
     if frames.shape[1:] != design.frame_shape:
         raise ValueError(f"frames must be {design.frame_shape}, not {frames.shape[1:]}")
     return frames.astype(np.uint16, order="C").reshape(len(frames), design.frame_pixels)
-
-
-def aligned(count: int, dtype: Any) -> NDArray:
-    """Scratch that starts on a cache line, so that no vector straddles two."""
-    raw = np.empty(count * np.dtype(dtype).itemsize + 63, np.uint8)
-    start = -raw.__array_interface__["data"][0] % 64
-    return raw[start : start + len(raw) - 63].view(dtype)
 
 
 def block_scratch(design: Design) -> tuple[NDArray[np.uint16], NDArray[np.uint8]]:

@@ -9,7 +9,6 @@ from hwmwc.model.addressing import (
     BLOCK,
     Wiring,
     address_vector,
-    aligned,
     block_scratch,
     compiled,
     flat_frames,
@@ -17,7 +16,7 @@ from hwmwc.model.addressing import (
     select_plane,
 )
 from hwmwc.model.scoring import Scorer
-from hwmwc.model.tables import blank_tables, freeze
+from hwmwc.model.tables import aligned, blank_tables, freeze
 from hwmwc.model.workers import run_in_parts, thread_count
 
 _PART_COST = 1 << 23

@@ -16,7 +16,6 @@ from hwmwc.model.addressing import (
     BLOCK,
     Wiring,
     address_vector,
-    aligned,
     block_scratch,
     compiled,
     flat_frames,
@@ -24,7 +23,7 @@ from hwmwc.model.addressing import (
     select_plane,
     step,
 )
-from hwmwc.model.tables import frozen_tables
+from hwmwc.model.tables import aligned, frozen_tables
 
 _GROUP = 32
 _TOTALS_BYTES = 1 << 18

@@ -1,19 +1,29 @@
 """Tables in memory: a byte a cell, and slack after the last so that kernels read whole vectors."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.lib.array_utils import byte_bounds
+from numpy.typing import DTypeLike, NDArray
 
 from hwmwc.design import Design
 
 SLACK = 64
 
 
+def aligned(count: int, dtype: DTypeLike, allocate: Callable[..., NDArray] = np.empty) -> NDArray:
+    """An array that starts on a cache line, so that fewer vectors straddle two."""
+    size = count * np.dtype(dtype).itemsize
+    raw = allocate(size + 63, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype)
+
+
 def blank_tables(design: Design) -> NDArray[np.uint8]:
     """Writeable zeros, with slack."""
     cells = math.prod(design.table_shape)
-    return np.zeros(cells + SLACK, np.uint8)[:cells].reshape(design.table_shape)
+    return aligned(cells + SLACK, np.uint8, np.zeros)[:cells].reshape(design.table_shape)
 
 
 def freeze(tables: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -35,9 +45,9 @@ def frozen_tables(design: Design, tables: NDArray) -> NDArray[np.uint8]:
     if (
         isinstance(owner, np.ndarray)
         and not owner.flags.writeable
-        and owner.shape == (tables.size + SLACK,)
-        and owner.dtype == tables.dtype == np.uint8
-        and owner.ctypes.data == tables.ctypes.data
+        and tables.dtype == np.uint8
+        and byte_bounds(owner)[1] >= byte_bounds(tables)[1] + SLACK
+        and owner.flags.owndata
         and tables.flags.c_contiguous
         and tables.max() <= design.cell_max
     ):

@@ -1,0 +1,221 @@
+"""The scikit-learn classifier."""
+
+import inspect
+import os
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from hwmwc.design import Design
+from hwmwc.model.intake import as_stack
+from hwmwc.model.labels import Label, encode_labels
+from hwmwc.model.probability import probabilities
+from hwmwc.model.recipe import Recipe, load_config
+from hwmwc.model.settings import CHECKS
+from hwmwc.model.storage import load_model, save_model
+from hwmwc.model.trained import Model
+from hwmwc.model.training import train
+
+
+class MWCEnsemble(ClassifierMixin, BaseEstimator):
+    """An ensemble of Moving Window Classifiers, each on one binary plane of the image.
+
+    Parameters
+    ----------
+    preset : str, optional
+        The name of a set of settings, such as "faces" or "mnist".
+    config : path, optional
+        A TOML file of settings, which override the preset's.
+    image_shape : (rows, columns), optional
+        How to read flat rows. Square images, and a `design`, need none.
+    random_state : int, RandomState or None
+        Seeds the taps, the templates and gradient learning.
+    **settings
+        Any training setting, such as `design`, `capacity`, `rule` or `tuples`. These override
+        the preset and the config. What nothing sets is chosen from the data.
+
+    Attributes
+    ----------
+    model_ : Model
+        Everything that `save` writes; `classes_`, `design_` and `tables_` are views of it.
+    """
+
+    model_: Model
+    # Classes promised to `partial_fit`, which need not all have been learnt yet.
+    _promised: tuple[Label, ...] = ()
+
+    def __init__(
+        self,
+        preset: str | None = None,
+        *,
+        config: str | os.PathLike[str] | None = None,
+        image_shape: tuple[int, int] | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        **settings: Any,
+    ) -> None:
+        self.preset = preset
+        self.config = config
+        self.image_shape = image_shape
+        self.random_state = random_state
+        Recipe(**dict.fromkeys(settings))  # Checks the names only; values wait for `fit`.
+        for name in CHECKS:
+            setattr(self, name, settings.get(name))
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn afresh from `[images, rows, columns]`, flat rows, colour images or bit-planes."""
+        self.model_, self._promised = self._train(X, y, self._recipe()), ()
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """One-pass learning, a batch at a time. The first settles the design and pixel range.
+
+        `classes` reserves a slot for each class to come. Later batches are enrolments.
+        """
+        promised = () if classes is None else tuple(encode_labels(classes, np.size(classes))[0])
+        if promised and (extra := set(np.ravel(y).tolist()) - set(promised)):
+            raise ValueError(f"y has the label {extra.pop()!r}, which is not in classes")
+        if hasattr(self, "model_"):
+            return self.enrol(X, y)
+        recipe = self._recipe()
+        if recipe.get("learning") == "gradient":
+            raise ValueError(
+                "gradient learning needs all the images at once: use fit, and upload the new "
+                'tables by connecting again, or set learning="one-pass"'
+            )
+        capacity = recipe["design"].capacity if "design" in recipe else recipe.get("capacity")
+        if capacity is not None and capacity < len(promised):
+            raise ValueError(f"{len(promised)} classes need a capacity of more than {capacity}")
+        recipe |= {"learning": "one-pass", "capacity": None if capacity else len(promised) or None}
+        self.model_, self._promised = self._train(X, y, recipe), promised
+        return self
+
+    def enrol(self, X: ArrayLike, y: ArrayLike | Label) -> Self:
+        """Learn new classes, or more of known ones. One label serves for all the images."""
+        labels = np.full(len(np.asarray(X)), y) if np.ndim(y) == 0 else _class_labels(y)
+        self.model_ = self._fitted.enrolled(X, labels)
+        return self
+
+    def forget(self, label: Label) -> Self:
+        """Drop a class, leaving its slot spare."""
+        model = self._fitted
+        self.model_ = model.forgotten(label)
+        dropped = set(model.labels) - set(self.model_.labels)
+        self._promised = tuple(other for other in self._promised if other not in dropped)
+        return self
+
+    def predict(self, X: ArrayLike, rule: str | None = None) -> NDArray:
+        """The best-supported label, and the first of any that tie. `decide` can reject instead."""
+        model = self._fitted
+        best = model.map_scores(X, (), np.intp, lambda s: model.support(s, rule).argmax(axis=1))
+        return model.classes[best]
+
+    def decide(self, X: ArrayLike, rule: str | None = None) -> NDArray[np.int64]:
+        """Indices into `classes_`; -1 is a rejection, by a tie, the vote or the calibration."""
+        model = self._fitted
+        decisions = model.map_scores(X, (), np.int64, lambda scores: model.decide(scores, rule))
+        return np.append(self._columns, -1)[decisions]
+
+    def predict_proba(self, X: ArrayLike, rule: str | None = None) -> NDArray[np.float64]:
+        """`[images, classes]`, ranked as the fused support is. They are not calibrated."""
+        model = self._fitted
+        shape = (len(model.classes),)
+        return self._widen(model.map_scores(X, shape, float, lambda s: probabilities(model, s, rule)))
+
+    def member_scores(self, X: ArrayLike) -> NDArray:
+        """`[images, members, classes]`: the integers that the gateware gives."""
+        return self._widen(self._fitted.member_scores(X))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        save_model(self._fitted, path)
+
+    @property
+    def classes_(self) -> NDArray:
+        classes = self._fitted.classes
+        return np.union1d(self._promised, classes) if self._promised else classes
+
+    @property
+    def design_(self) -> Design:
+        return self._fitted.design
+
+    @property
+    def tables_(self) -> NDArray[np.uint8]:
+        """`[members, tuples, addresses, slots]`, read-only. `model_.labels` names the slots."""
+        return self._fitted.tables
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.design_.image_shape[0] * self.design_.image_shape[1]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = tags.input_tags.positive_only = True
+        return tags
+
+    @property
+    def _fitted(self) -> Model:
+        check_is_fitted(self, "model_")
+        return self.model_
+
+    @property
+    def _columns(self) -> NDArray[np.intp]:
+        """Where the classes learnt stand in `classes_`."""
+        return np.searchsorted(self.classes_, self.model_.classes)
+
+    def _widen(self, values: NDArray) -> NDArray:
+        """`values` with zeros for the classes promised but not yet learnt."""
+        if values.shape[-1] == len(self.classes_):
+            return values
+        widened = np.zeros((*values.shape[:-1], len(self.classes_)), values.dtype)
+        widened[..., self._columns] = values
+        return widened
+
+    def _recipe(self) -> Recipe:
+        recipe = Recipe(preset=self.preset) | (load_config(self.config) if self.config else {})
+        return recipe | {name: getattr(self, name) for name in CHECKS}
+
+    def _train(self, X: ArrayLike, y: ArrayLike, recipe: Recipe) -> Model:
+        shape = recipe["design"].image_shape if "design" in recipe else None
+        if self.image_shape is not None:
+            shape = CHECKS["positions"]("image_shape", self.image_shape)  # Any (rows, columns).
+        images = as_stack(X, shape)
+        if shape is not None and shape not in (images.shape[1:3], images.shape[-2:]):
+            raise ValueError(f"images of {shape} were expected, not shape {list(images.shape)}")
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31)
+        return train(images, _class_labels(y), recipe, seed=int(seed))
+
+
+def _declare_settings() -> None:
+    """Put each setting in the signature, where scikit-learn and `help` look for parameters."""
+    *named, _ = inspect.signature(MWCEnsemble.__init__).parameters.values()
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    settings = [inspect.Parameter(name, keyword, default=None) for name in CHECKS]
+    MWCEnsemble.__init__.__signature__ = inspect.Signature(named + settings)  # type: ignore[attr-defined]
+
+
+_declare_settings()
+
+
+def load(path: str | os.PathLike[str]) -> MWCEnsemble:
+    """A saved model, fitted. To `fit` it again keeps its design, and so its bitstream."""
+    model = load_model(path)
+    estimator = MWCEnsemble(
+        design=model.design, learning=model.learning, rule=model.rule, random_state=model.seed
+    )
+    estimator.model_ = model
+    return estimator
+
+
+def _class_labels(y: ArrayLike) -> NDArray:
+    labels = column_or_1d(y, warn=True)
+    # scikit-learn's full check also warns of many classes, which is ordinary when enrolling faces.
+    if labels.dtype.kind == "f":
+        check_classification_targets(labels)
+    return labels

@@ -56,9 +56,14 @@ def board_option(purpose: str, **settings: Any) -> Decorator:
     )
 
 
+sim_board_option = board_option("With --on sim, simulate this board's layout.")
+
+
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     """Refuse, before any work, an output file that cannot be written or would replace an input."""
-    taken = [path for path in inputs if path is not None]
+    from hwmwc.data.pictures import is_picture
+
+    taken = {path.resolve() for path in inputs if path is not None}
     for output in filter(None, outputs):
         folder = output.resolve().parent
         if output.is_dir():
@@ -67,9 +72,10 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
             raise OSError(f"{output}: cannot write: there is no folder {output.parent}")
         if not os.access(folder, os.W_OK):
             raise OSError(f"{output}: cannot write: no permission in {folder}")
-        for path in taken:
-            if output.resolve() == path.resolve():
-                raise ValueError(f"{output}: this command already uses that file; name another")
-            if output.exists() and folder.is_relative_to(path.resolve()):
-                raise ValueError(f"{output}: would replace a file in {path}; name another")
-        taken.append(output)
+        if output.resolve() in taken:
+            raise ValueError(f"{output}: this command already uses that file; name another")
+        if output.is_file():
+            with output.open("rb") as file:
+                if is_picture(file):
+                    raise ValueError(f"{output}: is an image, and would be lost; name another file")
+        taken.add(output.resolve())

@@ -35,20 +35,27 @@ class ImageFiles:
 
     def labels(self) -> NDArray:
         """The name of each file's outermost folder, wrapping folders aside."""
-        folders = [name.split("/")[:-1] for name in self.listing]
-        level = 0
-        while all(len(f) > level + 1 and f[level] == folders[0][level] for f in folders):
+        folders = {folder: folder.split("/") for folder in self._folders()}
+        if "" in folders:
+            loose = next(name for name in self.listing if "/" not in name)
+            raise ValueError(
+                f"{self.listing.source(loose)}: has no label; "
+                "put each class's images in a sub-folder of DATA"
+            )
+        level, first = 0, next(iter(folders.values()))
+        while all(path[level + 1 :] and path[level] == first[level] for path in folders.values()):
             level += 1
-        for folder, source in zip(folders, self.sources(), strict=True):
-            if not folder:
-                raise ValueError(f"{source}: has no label; put each class's images in a sub-folder")
-        names = {folder[level] for folder in folders}
+        labels = {folder: label_name(path[level]) for folder, path in folders.items()}
+        names = set(labels.values())
         if len(names) > 1 and {name.lower() for name in names} <= _SPLITS:
             raise ValueError(
                 f"{self.path}: holds the splits {' and '.join(sorted(names))}, not classes; "
                 "name one of those folders"
             )
-        return np.array([label_name(folder[level]) for folder in folders])
+        return np.array([labels[folder] for folder in self._folders()])
+
+    def _folders(self) -> Iterator[str]:
+        return (name.rpartition("/")[0] for name in self.listing)
 
     def pixels(self, design: Design, resize: bool, wanted: Iterator[bool]) -> Iterator[NDArray]:
         """The `wanted` pictures, at the design's size and depth."""

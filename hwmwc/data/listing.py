@@ -31,7 +31,7 @@ _DIGITS = re.compile(r"[0-9]+")
 
 def natural_key(name: str) -> str:
     """Orders "s2" before "s10", and alike however a file system spells accents."""
-    spelt = unicodedata.normalize("NFC", name)
+    spelt = unicodedata.normalize("NFD", name)
     numbered = _DIGITS.sub(lambda digits: digits[0].zfill(20), spelt.casefold())
     return numbered.replace("/", "\1") + "\0" + spelt
 

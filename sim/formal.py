@@ -21,11 +21,11 @@ def prove(component, folder, *, depth=20):
 
     True is a proof by induction, from power-up and for ever; `rst` is an input like any other.
     False means that a real trace breaks one. If `depth` cycles give neither, the test fails.
-    The solver's log, with any trace, is printed.
+    The solver's last result, with any trace, is printed.
     """
     (folder / "design.il").write_text(rtlil.convert(component, "top"))
     log = run_yosys(_SCRIPT.format(depth=depth), folder)
-    print(log[log.index("Executing SAT pass") :])
+    print(log[log.rindex("Solving problem") :])
     if "model found for base case: FAIL!" in log:
         return False
     assert "Induction step proven: SUCCESS!" in log, f"neither proved nor refuted in {depth} cycles"

@@ -1,0 +1,82 @@
+"""Drawing a design at random from settings."""
+
+from math import ceil, sqrt
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwmwc.design import Design, check_table_size, window_shape
+from hwmwc.model.plane_names import make_plane
+from hwmwc.model.settings import Settings
+
+
+class Task(NamedTuple):
+    """What a design must know of its training data."""
+
+    image_shape: tuple[int, int]
+    pixel_bits: int
+    pixel_range: tuple[int, int]
+    classes: int
+
+
+def binning_for(settings: Settings, image_shape: tuple[int, int]) -> int:
+    """The binning that was set, or else the one that comes nearest to `frame_pixels`."""
+    nearest = round(sqrt(image_shape[0] * image_shape[1] / settings.frame_pixels))
+    return settings.binning or max(1, min(nearest, min(image_shape) // 8))
+
+
+def capacity_for(settings: Settings, classes: int) -> int:
+    """The slots that were set, if enough. One-pass models can learn more classes, so get spares."""
+    if settings.capacity and settings.capacity >= classes:
+        return settings.capacity
+    return classes + (max(2, classes // 8) if settings.learning == "one-pass" else 0)
+
+
+def draw_design(settings: Settings, task: Task, rng: np.random.Generator) -> Design:
+    if settings.design:
+        return settings.design
+    binning = binning_for(settings, task.image_shape)
+    rows, columns = task.image_shape
+    if binning > min(rows, columns):
+        raise ValueError(f"binning {binning} leaves nothing of {rows}x{columns} images")
+    frame = rows // binning, columns // binning
+    window = window_shape(frame, settings.positions, settings.stride)
+    members, capacity = len(settings.planes), capacity_for(settings, task.classes)
+    check_table_size(members, settings.tuples, settings.tuple_size, capacity)
+    return Design(
+        image_shape=task.image_shape,
+        pixel_bits=task.pixel_bits,
+        binning=binning,
+        code=settings.code,
+        planes=tuple(
+            make_plane(name, frame, task.pixel_bits, task.pixel_range, rng)
+            for name in settings.planes
+        ),
+        taps=np.stack([draw_taps(settings, window, rng) for _ in range(members)]),
+        positions=settings.positions,
+        stride=settings.stride,
+        pool=settings.pool,
+        cell_bits=settings.cell_bits,
+        capacity=capacity,
+    )
+
+
+def draw_taps(
+    settings: Settings, window: tuple[int, int], rng: np.random.Generator
+) -> NDArray[np.int64]:
+    """`[tuples, tuple_size, 2]` for one member: spread over the window, or each in one patch."""
+    tuples, size = settings.tuples, settings.tuple_size
+    patch = np.minimum(settings.patch or window, window)
+    area = int(patch.prod())
+    if area < size:
+        raise ValueError(
+            f"{size} taps do not fit in a {'patch' if settings.patch else 'window'} "
+            f"of {patch[0]}x{patch[1]}; lower tuple_size"
+        )
+    # Dealing from shuffled decks uses the pixels evenly, and never one twice in a tuple.
+    hands = area // size
+    decks = rng.permuted(np.tile(np.arange(area), (ceil(tuples / hands), 1)), axis=1)
+    pixels = decks[:, : hands * size].reshape(-1, size)[:tuples]
+    corners = rng.integers(0, np.subtract(window, patch) + 1, (tuples, 1, 2))
+    return corners + np.stack(np.divmod(pixels, patch[1]), axis=-1)

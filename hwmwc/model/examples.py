@@ -1,0 +1,95 @@
+"""Labelled training images, checked once and shared by everything that learns from them."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hwmwc.design import Design
+from hwmwc.model import kernel
+from hwmwc.model.drawing import Task
+from hwmwc.model.intake import Intake, decide_intake
+from hwmwc.model.labels import Label, encode_labels
+from hwmwc.model.recipe import Recipe
+
+_SAMPLE_IMAGES = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """The images `rows` of `pixels`; `truth` gives each one's index into `labels`."""
+
+    pixels: NDArray
+    rows: NDArray[np.intp]
+    truth: NDArray[np.intp]
+    labels: list[Label]
+    intake: Intake
+    pixel_range: tuple[int, int]
+    _frames: dict[int, NDArray] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, images: ArrayLike, labels: ArrayLike, recipe: Recipe, intake: Intake | None = None
+    ) -> "Examples":
+        design = recipe.get("design")
+        pixel_bits = design.pixel_bits if design else recipe.get("pixel_bits")
+        intake = intake or decide_intake(images, pixel_bits)
+        pixels = intake.pixels(images, design.image_shape if design else None)
+        names, truth = encode_labels(labels, len(pixels))
+        span = _round_range(int(pixels.min()), intake.peak or int(pixels.max()))
+        return cls(pixels, np.arange(len(pixels)), truth, names, intake, span)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def counts(self) -> NDArray[np.intp]:
+        """Images in each class."""
+        return np.bincount(self.truth, minlength=len(self.labels))
+
+    @property
+    def task(self) -> Task:
+        _, rows, columns = self.pixels.shape
+        return Task((rows, columns), self.intake.pixel_bits, self.pixel_range, len(self.labels))
+
+    def frames(self, design: Design) -> NDArray:
+        if design.binning not in self._frames:
+            self._frames[design.binning] = kernel.bin_images(design, self.pixels)
+        frames = self._frames[design.binning]
+        return frames if len(self) == len(frames) else frames[self.rows]
+
+    def levels(self, shares: ArrayLike) -> list[int]:
+        """Thresholds that these `shares` of the pixels lie under, a flat background aside."""
+        rows, columns = (max(1, side // 32) for side in self.pixels.shape[1:])
+        every = max(1, len(self.pixels) // _SAMPLE_IMAGES)
+        values, counts = np.unique(self.pixels[::every, ::rows, ::columns], return_counts=True)
+        weights = np.minimum(counts, np.quantile(counts, 0.75) * 4)
+        at = np.searchsorted(weights.cumsum(), np.multiply(shares, weights.sum()))
+        at = at.clip(0, max(0, len(values) - 2))
+        # Half way to the next value, since binning and resampling fill the gaps.
+        levels = (values[at].astype(int) + values[(at + 1) % len(values)]) // 2
+        return np.minimum(levels, self.intake.white - 1).tolist()
+
+    def subset(self, chosen: NDArray[np.bool_]) -> "Examples":
+        """The `chosen` images, with every class keeping its number."""
+        return replace(self, rows=self.rows[chosen], truth=self.truth[chosen])
+
+    def ranks(self, rng: np.random.Generator) -> NDArray[np.intp]:
+        """Each image's place in a shuffle of its class: the means to any stratified split."""
+        order = np.lexsort((rng.random(len(self)), self.truth))
+        starts = self.counts.cumsum() - self.counts
+        return np.argsort(order) - starts[self.truth]
+
+    def split(self, share: float, rng: np.random.Generator) -> tuple["Examples", "Examples"]:
+        """The rest, and `share` of each class: one image at least, but never its only one."""
+        held = np.minimum(np.maximum(1, np.rint(self.counts * share)), self.counts - 1)
+        aside = self.ranks(rng) < held[self.truth]
+        if not aside.any():
+            raise ValueError("validation needs a class with two images or more")
+        return self.subset(~aside), self.subset(aside)
+
+
+def _round_range(darkest: int, brightest: int) -> tuple[int, int]:
+    """A range that nearly fills some bit depth is taken as all of it, so samples agree on it."""
+    white = (1 << brightest.bit_length()) - 1
+    return 0 if darkest < white / 8 else darkest, white if brightest > white * 7 / 8 else brightest

@@ -1,0 +1,46 @@
+"""Drawing a design and filling its tables, once every setting is known."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from hwmwc.model.drawing import draw_design
+from hwmwc.model.examples import Examples
+from hwmwc.model.gradient import descend
+from hwmwc.model.settings import Settings
+from hwmwc.model.taps import keep_tuples, one_pass_merits
+from hwmwc.model.trained import DEFAULT_RULES, Model
+
+
+def learn(
+    settings: Settings,
+    examples: Examples,
+    seed: int,
+    progress: Callable[[int, int], None] | None = None,
+) -> Model:
+    rng = np.random.default_rng(seed)
+    tuples = settings.design.tuples if settings.design else settings.tuples
+    design = draw_design(replace(settings, tuples=tuples * settings.overdraw), examples.task, rng)
+    rule = settings.rule or DEFAULT_RULES[settings.learning]
+    if settings.learning == "gradient":
+        design, tables = descend(design, tuples, settings, examples, rng, progress)
+        spare = design.capacity - len(examples.labels)
+        return Model(
+            design=design,
+            tables=tables,
+            labels=(*examples.labels, *[None] * spare),
+            counts=(*examples.counts, *[0] * spare),
+            learning="gradient",
+            rule=rule,
+            seed=seed,
+            intake=examples.intake,
+        ).remembering(examples.frames(design))
+    frames = examples.frames(design)
+    if design.tuples > tuples:
+        design, _ = keep_tuples(design, one_pass_merits(design, frames, examples.truth), tuples)
+    blank = Model.blank(design, rule=rule, seed=seed, intake=examples.intake)
+    model = blank.learnt(frames, np.array(examples.labels)[examples.truth])
+    if progress:
+        progress(len(examples), len(examples))
+    return model

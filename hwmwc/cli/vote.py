@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hwmwc import fusion
 from hwmwc.cli.options import PATH, check_outputs, json_option
-from hwmwc.cli.output import counted, percent, print_facts, print_json, print_table, say
+from hwmwc.cli.output import counted, print_facts, print_json, print_table, say
 from hwmwc.cli.showing import certificate_text, reliability_option, show
 from hwmwc.data.vote_rules import load_rule, rule_as_dict, save_rule
 from hwmwc.data.votes import VoteTable, read_votes, write_votes
@@ -67,7 +67,8 @@ def command(
     if as_json:
         print_json(_summary(table, decided, rule))
     else:
-        _print_decisions(table, decided, rule)
+        _print_decisions(table, decided)
+        _print_summary(table, decided, rule)
         _print_analysis(table, decided, rule, [aim] if aim else list(fusion.AIMS))
         if output:
             say(f"Saved the rule as {output}.")
@@ -119,25 +120,29 @@ def _summary(table: VoteTable, decided: NDArray, rule: fusion.VoteRule | None) -
     return summary | {"decisions": _labels(table, decided)}
 
 
-def _print_decisions(table: VoteTable, decided: NDArray, rule: fusion.VoteRule | None) -> None:
+def _print_decisions(table: VoteTable, decided: NDArray) -> None:
     labels = _labels(table, decided[:_DECISIONS_SHOWN])
     rows = zip(_sources(table), (label or "(rejected)" for label in labels), strict=False)
     print_table(["row", "decision"], rows, title="Decisions", text_columns=2)
     if len(decided) > _DECISIONS_SHOWN:
         say(f"{len(decided) - _DECISIONS_SHOWN:,} more: see --decisions FILE.csv or --json.")
         say()
+
+
+def _print_summary(table: VoteTable, decided: NDArray, rule: fusion.VoteRule | None) -> None:
     kappa = fusion.kappa(table.votes)
-    rejected = int((decided == fusion.NO_CLASS).sum())
+    reading = fusion.agreement(kappa)
     facts = {
-        "rows": f"{len(decided):,}, {rejected:,} rejected ({percent(100 * rejected / len(decided))})",
+        "rows": f"{len(decided):,}, of which {(decided == fusion.NO_CLASS).sum():,} rejected",
         "experts": ", ".join(table.experts),
         "truth": table.truth_column if table.truth is not None else "none, so no rates or advice",
         "other columns": ", ".join(table.ignored),
-        "kappa": "undefined"
-        if np.isnan(kappa)
-        else f"{kappa:.4f}, {fusion.agreement(kappa)} agreement",
+        "kappa": reading if np.isnan(kappa) else f"{kappa:.4f}, {reading} agreement",
         "rule": f"majority: more than half of {counted(len(table.experts), 'vote')}",
     }
+    if table.truth is not None:
+        strays = np.setdiff1d(np.arange(len(table.classes)), table.truth)[:10]
+        facts["labels never true"] = ", ".join(table.classes[stray] for stray in strays)
     if rule:
         weights = (f"{name} {w}" for name, w in zip(table.experts, rule.weights, strict=True))
         facts["rule"] = f"{rule.quorum} of {sum(rule.weights)} votes; weights {', '.join(weights)}"

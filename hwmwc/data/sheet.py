@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, count, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,7 +54,7 @@ def read_sheet(path: Path, is_heading: Callable[[str], bool]) -> Sheet:
     return Sheet([" ".join(name.split()) for name in header], cells, list(numbers))
 
 
-def _reader(data: bytes, separator: str, *, strict: bool) -> "csv._reader":
+def _reader(data: bytes, separator: str, *, strict: bool) -> Any:
     # JSON's detector reads the byte-order marks that spreadsheets write.
     text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), newline="")
     return csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
@@ -102,11 +103,11 @@ def _rows(data: bytes, separator: str, width: int, titles: int) -> Iterator[list
         for row in rows:
             if len(row) == width:
                 yield row
-            elif _is_filled(row[width:]):
-                raise csv.Error(f"{len(row)} cells under {width} headings")
+            elif len(row) == 1 or _is_filled(row[width:]):
+                raise csv.Error(f"the header has {width} cells and this row {len(row)}")
             else:
                 yield (row + [""] * width)[:width]
     except csv.Error as error:
         raise ValueError(
-            f"line {reader.line_num}: {error}; check its separators and quotation marks"
+            f"line {reader.line_num}: {error}; check its separators and quotes, or remove it"
         ) from None

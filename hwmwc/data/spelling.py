@@ -29,10 +29,10 @@ def unprotected(cell: str) -> str:
 def label_cells(labels: Iterable[str]) -> dict[str, str]:
     """A cell for each label that reads back as that label and as no other."""
     labels = set(labels)
-    rivals = Counter(_loose(_tidy(label)) for label in labels)
+    rivals = Counter(label_key(label) for label in labels)
 
     def is_fragile(label: str) -> bool:
-        key = _loose(_tidy(label))
+        key = label_key(label)
         return rivals[key] > 1 or key in _MISSING | _PERHAPS_MISSING or _tidy(label) != label
 
     return {label: f"'{label}" if is_fragile(label) else protected(label) for label in labels}
@@ -43,8 +43,10 @@ def _tidy(cell: str) -> str:
     return _WHOLE_FLOAT.sub(r"\1\2", spaced)
 
 
-def _loose(label: str) -> str:
-    return label.lstrip("0") or "0" if label.isdecimal() else label.casefold()
+def label_key(cell: str) -> str:
+    """What the spellings of one label have in common."""
+    key = unicodedata.normalize("NFKC", _tidy(cell)).casefold().removesuffix(".")
+    return (key.lstrip("0") or "0") if key.isdecimal() else key
 
 
 def read_labels(
@@ -52,11 +54,11 @@ def read_labels(
 ) -> dict[str, str | None]:
     """The label that each cell stands for, or None if it is blank, from each column's cells.
 
-    Spellings that differ only in letter case or leading zeros are one class. Unless `match_case`
-    says otherwise, single letters and numbers that one column spells both ways stay apart.
+    Spellings with one `label_key` are one class. Unless `match_case` says otherwise, single
+    letters and numbers that one column spells both ways stay apart.
     """
     columns = [truth or Counter(), *columns]
-    in_truth = {_loose(_tidy(cell)) for cell in columns[0]}
+    in_truth = {label_key(cell) for cell in columns[0]}
     blanks = _MISSING | (_PERHAPS_MISSING - in_truth if truth else set())
     labels: dict[str, str | None] = {}
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
@@ -64,7 +66,7 @@ def read_labels(
     for column in columns:
         here = defaultdict(set)
         for cell, uses in column.items():
-            key = _loose(tidy := _tidy(cell))
+            key, tidy = label_key(cell), _tidy(cell)
             if cell.startswith("'"):
                 labels[cell] = cell[1:] or None
             elif not tidy or key in blanks:
@@ -88,6 +90,6 @@ def read_labels(
             stacklevel=2,
         )
     for cell, label in labels.items():
-        if label and not cell.startswith("'") and _loose(label) not in apart:
-            labels[cell] = spellings[_loose(label)].most_common(1)[0][0]
+        if label and not cell.startswith("'") and label_key(label) not in apart:
+            labels[cell] = spellings[label_key(label)].most_common(1)[0][0]
     return labels

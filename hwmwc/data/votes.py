@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +15,11 @@ from numpy.typing import NDArray
 
 from hwmwc.data.labels import label_name
 from hwmwc.data.sheet import Sheet, read_sheet
-from hwmwc.data.spelling import label_cells, protected, read_labels, unprotected
+from hwmwc.data.spelling import label_cells, label_key, protected, read_labels, unprotected
 from hwmwc.files import atomic_write
 from hwmwc.fusion import NO_CLASS
 
-_TRUTH = re.compile(r"(ground ?)?truth|(y |is )?true( label| class)?|actual|target|label|class")
+_TRUTH = re.compile(r"(ground ?)?truth|(y )?true( label| class)?|actual|target|label|class")
 _SOURCE = re.compile(
     r"|unnamed \d+|(.* )?id|idx|index|no|number|row|source|file( ?name)?|path|image|sample|item"
 )
@@ -83,7 +84,8 @@ def _interpret(
     others = [at for at in used if at not in voters]
     truth_at = _column(names, truth) if truth else _find_truth(names, others)
     others = [at for at in others if at != truth_at]
-    sources = [at for at in others if _is(_SOURCE, names[at]) or _names_rows(sheet.cells, at)]
+    unique = _row_names(sheet)
+    sources = [at for at in others if _is(_SOURCE, names[at]) or at in unique]
     if not experts:
         if unnamed := [at for at in others[1:] if not names[at]]:
             raise ValueError(f"column {unnamed[0] + 1} has no heading; name it or remove it")
@@ -123,12 +125,17 @@ def _find_truth(names: list[str], columns: list[int]) -> int | None:
     return found[0] if found else None
 
 
-def _names_rows(cells: NDArray, at: int) -> bool:
-    """Whether a column differs in every row, mostly by values that no other column has."""
-    head = cells[:1000]
-    values = np.unique(head[:, at])
-    shared = np.isin(values, np.delete(head, at, axis=1)).mean()
-    return len(values) == len(head) >= _ROWS_TO_JUDGE and shared < 0.5
+def _row_names(sheet: Sheet) -> list[int]:
+    """The columns that differ in every row, by values that the others seldom or never have."""
+    head = sheet.cells[:1000]
+    columns = [{label_key(sheet.texts[cell]) for cell in set(cells)} for cells in head.T.tolist()]
+    holders = Counter(chain.from_iterable(columns))
+    most_shared = len(head) // 2 if len(head) >= _ROWS_TO_JUDGE else 0
+    return [
+        at
+        for at, values in enumerate(columns)
+        if len(values) == len(head) > 4 and sum(holders[v] > 1 for v in values) <= most_shared
+    ]
 
 
 def _number_labels(

@@ -8,7 +8,7 @@ percentages. Importing this needs only NumPy.
 from hwmwc.fusion.advice import AIMS, Advice, Option, advise, zigzag
 from hwmwc.fusion.arrays import NO_CLASS
 from hwmwc.fusion.calibration import Calibration, calibrate
-from hwmwc.fusion.certificate import Certificate, lower_bound, rows_needed
+from hwmwc.fusion.certificate import Certificate, lower_bound, rows_needed, split_rows
 from hwmwc.fusion.diversity import (
     Gain,
     agreement,
@@ -86,6 +86,7 @@ __all__ = [
     "quorum_curve",
     "rates",
     "rows_needed",
+    "split_rows",
     "support",
     "tally",
     "zigzag",

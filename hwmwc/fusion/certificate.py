@@ -14,8 +14,8 @@ RISK = 0.05
 
 # One row in this many chooses the rule. Certifying needs more rows than choosing does.
 _CHOOSING_EVERY = 3
-# A rule is worth its one try when it is this likely to pass.
-_LIKELY = 0.95
+# A rule gets one try, so a point of its chance to pass is worth this many points of acceptance.
+_CAUTION = 4
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ def _errors_allowed(accepted: NDArray, target: float) -> NDArray:
 def merits(curve: Curve, certifying: int, target: float) -> NDArray[np.float64]:
     """How good a bet each threshold on the choosing rows' `curve` is; the highest is tried.
 
-    Thresholds likely to pass on `certifying` fresh rows rank by how much they accept, above all
-    others, which rank by their chance. A poor guess here costs a failure, never a false bound.
+    It weighs the share accepted against the chance of passing on `certifying` fresh rows. A poor
+    guess here costs a failure, never a false bound.
     """
     from scipy.stats import betabinom
 
@@ -84,10 +84,11 @@ def merits(curve: Curve, certifying: int, target: float) -> NDArray[np.float64]:
     spread = np.sqrt(share * (1 - share) * (1 / curve.images + 1 / certifying))
     accepted = np.floor(certifying * np.maximum(share - spread, 0))
     # Errors that these rows were too few to show lie mostly among the least confident.
-    unseen = 0.5 * (share / max(share.max(), 1e-9)) ** 4 + 1e-3
+    wrong = curve.wrong + 0.5 * (share / max(share.max(), 1e-9)) ** 4 + 1e-3
+    # The best of many rules looks better than it is.
+    wrong += 0.5 * np.sqrt(wrong)
     allowed = _errors_allowed(accepted, target)
-    chance = betabinom.cdf(allowed, accepted, curve.wrong + unseen, curve.right + 0.5)
-    return np.where(chance >= _LIKELY, 1 + share, chance)
+    return share * betabinom.cdf(allowed, accepted, wrong, curve.right + 0.5) ** _CAUTION
 
 
 def certify(decisions: Labels, truth: Labels, target: float) -> Certificate:

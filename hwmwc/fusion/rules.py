@@ -107,7 +107,7 @@ def _excess_scale(
     if chance is None or highest is None:
         raise ValueError("the balanced rule needs each class's chance score and highest score")
     zeros = np.zeros((members, classes))
-    chance = zeros + chance
+    chance = zeros + np.asarray(chance)
     room = np.asarray(highest) - chance
     return chance, np.divide(1, room, out=zeros, where=room > 0)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hwmwc.design import Design
 from hwmwc.fusion import Advice, Rates
 
 RATE_HEADERS = ("recognition %", "error %", "rejection %", "reliability %")
@@ -20,6 +21,10 @@ class Table:
     text_columns: int = 1
 
 
+def member_names(design: Design) -> list[str]:
+    return [f"{number} {plane}" for number, plane in enumerate(design.planes)]
+
+
 def rate_cells(rates: Rates) -> tuple[float | None, ...]:
     return rates.recognition, rates.error, rates.rejection, rates.reliability
 
@@ -27,9 +32,14 @@ def rate_cells(rates: Rates) -> tuple[float | None, ...]:
 def advice_table(advice: Advice, names: Sequence[str], aims: Sequence[str]) -> Table:
     """Lam and Suen's options, with what their theory predicts beside what was measured."""
     rows = [
-        (o.action, o.predicted.recognition, o.measured.recognition)
-        + (o.predicted.error, o.measured.error)
-        for o in advice.options
+        (
+            option.action,
+            option.predicted.recognition,
+            option.measured.recognition,
+            option.predicted.error,
+            option.measured.error,
+        )
+        for option in advice.options
     ]
     notes = [
         f"The best is {names[advice.best]} and the worst {names[advice.worst]}. "

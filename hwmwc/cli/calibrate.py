@@ -1,0 +1,104 @@
+"""`hwmwc calibrate`: set a rejection threshold for a target reliability."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+import numpy as np
+from numpy.typing import NDArray
+
+from hwmwc import fusion
+from hwmwc.cli.options import data_argument, json_option, model_argument, resize_option, rule_option
+from hwmwc.cli.output import percent, print_facts, print_json, progress_bar
+from hwmwc.cli.showing import certificate_text, reliability_option
+
+if TYPE_CHECKING:
+    from hwmwc.data.datasets import Dataset
+    from hwmwc.model.trained import Model
+
+# Small frames can repeat a training image by chance, as new images would.
+_MOST_LEARNT = 0.02
+
+
+@click.command()
+@model_argument
+@data_argument
+@reliability_option("The share of accepted images that must be right.", required=True)
+@rule_option
+@resize_option
+@json_option
+def command(
+    model_path: Path,
+    data: tuple[Path, ...],
+    reliability: float,
+    rule: str | None,
+    resize: bool,
+    as_json: bool,
+) -> None:
+    """Make MODEL reject its least certain images, and certify the reliability of the rest.
+
+    DATA must be labelled images that the model has not learnt. Include people or classes that
+    were never enrolled if it will meet them: accepting one counts as an error. A third of DATA
+    chooses the threshold and the rest certifies it with 95% confidence. If that fails, MODEL is
+    left as it was. The calibrated rule becomes the model's.
+    """
+    from hwmwc.cli.locking import locked_model
+    from hwmwc.data.datasets import open_dataset
+    from hwmwc.data.labels import match_labels
+    from hwmwc.model.storage import save_model
+
+    with locked_model(model_path) as model:
+        dataset, rule = open_dataset(data, resize=resize), rule or model.rule
+        truth = match_labels(dataset.labels(), model.classes)
+        if (truth == fusion.NO_CLASS).all():
+            raise ValueError(f"{dataset}: none of its labels is a class of {model_path}")
+        decisions, margins = _decide_unlearnt(model, dataset, rule)
+        try:
+            calibration = fusion.calibrate(decisions, margins, truth, reliability, rule)
+        except ValueError as error:
+            raise ValueError(f"{dataset}: {error}") from None
+        save_model(replace(model, rule=rule, calibration=calibration), model_path)
+
+    held_out = fusion.split_rows(len(truth), reliability)[1]
+    kept = np.where(margins >= calibration.min_margin, decisions, fusion.NO_CLASS)[held_out]
+    rates, open_set = (
+        fusion.rates(kept, truth[held_out]),
+        fusion.open_set_rates(kept, truth[held_out]),
+    )
+    if as_json:
+        strangers = open_set.to_dict() if open_set.strangers else {}
+        threshold = {"rule": rule, "min_margin": calibration.min_margin}
+        print_json(threshold | asdict(calibration.certificate) | rates.to_dict() | strangers)
+        return
+    facts = {
+        "calibrated for": str(calibration),
+        "certified": certificate_text(calibration.certificate, "images"),
+        "recognition": percent(rates.recognition),
+        "error": percent(rates.error),
+        "rejection": percent(rates.rejection),
+    }
+    if open_set.strangers:
+        facts["false accept"] = (
+            f"{percent(open_set.false_accept)} of {open_set.strangers:,} strangers"
+        )
+        facts["false reject"] = percent(open_set.false_reject)
+    print_facts(facts, title=f"Saved {model_path}")
+
+
+def _decide_unlearnt(model: "Model", dataset: "Dataset", rule: str) -> tuple[NDArray, NDArray]:
+    """Decisions and margins, unless the model has learnt these images."""
+    results, learnt = [], 0.0
+    with progress_bar("Scoring") as progress:
+        for _, frames in dataset.batches(model, progress):
+            learnt += model.learnt_share(frames) * len(frames) / len(dataset)
+            results.append(
+                model.decide_with_margins(model.class_scores(model.slot_scores(frames)), rule)
+            )
+    if learnt > _MOST_LEARNT:
+        raise ValueError(
+            f"{dataset}: the model was trained on about {learnt:.0%} of these images, so a "
+            "certificate would be false; calibrate on images that it has not seen"
+        )
+    decisions, margins = map(np.concatenate, zip(*results, strict=True))
+    return decisions, margins

@@ -1,0 +1,128 @@
+"""The page for one model on one labelled data set."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwmwc import fusion
+from hwmwc.model.trained import Model
+from hwmwc.report import plots, sections
+from hwmwc.report.page import Plot, Section, write_page
+from hwmwc.report.tables import RATE_HEADERS, Table, advice_table, member_names, rate_cells
+
+_SUBSETS_DRAWN = 80
+# Every subset is fused afresh, so a sample of a large data set stands in for it there.
+_SUBSET_SCORES = 1 << 21
+
+
+def write_evaluation(
+    path: Path,
+    model: Model,
+    scores: NDArray,
+    truth: NDArray,
+    *,
+    rule: str | None,
+    labels: Sequence[object],
+    sources: Sequence[str],
+    read_images: Callable[[NDArray], NDArray],
+    title: str,
+) -> None:
+    """`truth` indexes the model's classes, with -1 for strangers; `labels` are as the data has
+    them. `read_images(indices)` gives a few images, in that order, ready for `model.frames`."""
+    rule = rule or model.rule
+    classes = [str(label) for label in model.classes]
+    names = member_names(model.design)
+    votes, decisions = fusion.member_votes(scores), model.decide(scores, rule)
+    unfiltered, margins = model.decide_with_margins(scores, rule)
+    rates = fusion.rates(decisions, truth)
+    frame = model.frames(read_images(np.array([0])))[0]
+
+    def describe(indices: NDArray) -> list[tuple[NDArray, str, str]]:
+        images = zip(indices, read_images(indices), strict=True)
+        return [(image, str(labels[at]), sources[at]) for at, image in images]
+
+    lead = (
+        f"{len(truth):,} images, {len(classes):,} classes, {len(names)} members, "
+        f"fused by the {rule} rule."
+    )
+    if model.calibration and model.calibration.rule == rule:
+        lead += f" Calibrated for {model.calibration}."
+    page = [
+        sections.planes_section(
+            frame, sources[0], sections.plane_pictures(model.design, frame, names)
+        ),
+        _members_section(names, votes, truth, rates),
+        _diversity_section(model, rule, names, scores, votes, truth),
+        sections.rejection_section(
+            "Rejecting by the fused margin, or by how many members agree, trades errors away.",
+            fusion.margin_curve(unfiltered, margins, truth),
+            fusion.quorum_curve(votes, truth),
+            rates,
+        ),
+        sections.confusion_section(classes, truth, decisions),
+        sections.misreads_section(classes, truth, decisions, margins, describe),
+    ]
+    write_page(path, title, lead, _headlines(decisions, truth), page)
+
+
+def _headlines(decisions: NDArray, truth: NDArray) -> dict[str, str]:
+    figures = fusion.rates(decisions, truth).to_dict()
+    if (open_set := fusion.open_set_rates(decisions, truth)).strangers:
+        figures |= {"false accept": open_set.false_accept, "false reject": open_set.false_reject}
+    del figures["images"]
+    return {name: "n/a" if rate is None else f"{rate:.2f}%" for name, rate in figures.items()}
+
+
+def _members_section(
+    names: list[str], votes: NDArray, truth: NDArray, fused: fusion.Rates
+) -> Section:
+    members = fusion.member_rates(votes, truth)
+    results = zip([*names, "fused"], [*members, fused], strict=True)
+    rows = [(name, *rate_cells(rates)) for name, rates in results]
+    plot = plots.member_errors(names, [member.missed for member in members], fused=fused.missed)
+    table = Table("Rates", ["member", *RATE_HEADERS], rows)
+    return Section("Members", "A member abstains when its best score is tied.", [plot, table])
+
+
+def _diversity_section(
+    model: Model, rule: str, names: list[str], scores: NDArray, votes: NDArray, truth: NDArray
+) -> Section:
+    title = "Diversity and voting"
+    if len(names) < 2:
+        return Section(title, "With one member there is no kappa, gain or zigzag to show.")
+    kappa = fusion.kappa(votes)
+    text = f"Agreement among the members is {fusion.agreement(kappa)}"
+    text += "." if np.isnan(kappa) else f": Fleiss' kappa is {kappa:.3f}."
+    zigzag = plots.zigzag(
+        fusion.zigzag(votes, truth, ascending=True),
+        fusion.zigzag(votes, truth, ascending=False),
+        "The zigzag: the majority of 2, 3, ... members. Even numbers reject more and err less.",
+    )
+    gains = _subset_gains(model, rule, scores, votes, truth)
+    advice = advice_table(fusion.advise(votes, truth), names, fusion.AIMS)
+    return Section(title, text, [[gains, zigzag], advice])
+
+
+def _subset_gains(model: Model, rule: str, scores: NDArray, votes: NDArray, truth: NDArray) -> Plot:
+    rng = np.random.default_rng(0)
+    images, members, classes = scores.shape
+    sample = rng.permutation(images)[: max(_SUBSET_SCORES // (members * classes), 500)]
+    scores, votes, truth = scores[sample], votes[sample], truth[sample]
+    errors = np.array([member.missed for member in fusion.member_rates(votes, truth)])
+
+    def point(chosen: NDArray) -> plots.KappaGain:
+        decisions = fusion.decide(scores, **model.fusion_arguments(rule), weights=chosen)
+        gain = fusion.gain(errors[chosen], fusion.rates(decisions, truth).missed)
+        return fusion.kappa(votes[:, chosen]), gain.absolute, ""
+
+    drawn = np.unique(rng.random((_SUBSETS_DRAWN, members)) < 0.5, axis=0)
+    series = {
+        "some members": [point(chosen) for chosen in drawn if 2 <= chosen.sum() < members],
+        "all members": [point(np.ones(members, bool))],
+    }
+    return plots.kappa_against_gain(
+        {label: points for label, points in series.items() if points},
+        f"Kappa against gain for random subsets of the members, on {len(sample):,} images.",
+    )

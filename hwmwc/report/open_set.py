@@ -1,0 +1,58 @@
+"""Open-set recognition: the `faces` preset against people whom it never learnt."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwmwc import fusion
+from hwmwc.model.intake import Intake
+from hwmwc.model.recipe import load_preset
+from hwmwc.model.training import train
+from hwmwc.report.study import PIXEL_BITS, draw_half
+
+FEWEST_PEOPLE = 8
+AIMED_FALSE_ACCEPTS = (100, 20, 10, 5, 1)
+
+
+@dataclass(frozen=True)
+class OpenSet:
+    """`rates` for each false accept rate that a threshold was aimed at."""
+
+    left_out: int
+    rates: dict[int, fusion.OpenSetRates]
+
+
+def run_open_set(images: NDArray, labels: NDArray, *, splits: int, seed: int) -> OpenSet | None:
+    """Leave a quarter of the people out; None if there are too few for that.
+
+    Half of those strangers set each threshold, and the other half measure it, beside the enrolled
+    people's unlearnt images.
+    """
+    classes, people = np.unique(labels, return_inverse=True)
+    if len(classes) < FEWEST_PEOPLE:
+        return None
+    rng, left_out = np.random.default_rng(seed), len(classes) // 4
+    truths, decided = [], []
+    for _ in range(splits):
+        strangers = rng.permutation(len(classes))[:left_out]
+        enrolled, setting = ~np.isin(people, strangers), np.isin(people, strangers[::2])
+        learnt = draw_half(people, rng) & enrolled
+        model = train(
+            images[learnt],
+            people[learnt],
+            load_preset("faces"),
+            seed=int(rng.integers(1 << 32)),
+            intake=Intake(PIXEL_BITS),
+        )
+        decisions, margins = model.decide_with_margins(model.member_scores(images))
+        thresholds = [
+            np.percentile(margins[setting], 100 - aim) if aim < 100 else 0
+            for aim in AIMED_FALSE_ACCEPTS
+        ]
+        kept = np.where(margins >= np.c_[thresholds], decisions, fusion.NO_CLASS)
+        truth = np.where(enrolled, np.searchsorted(model.classes, people), fusion.NO_CLASS)
+        truths.append(truth[~learnt & ~setting])
+        decided.append(kept[:, ~learnt & ~setting])
+    rates = [fusion.open_set_rates(row, np.concatenate(truths)) for row in np.hstack(decided)]
+    return OpenSet(left_out, dict(zip(AIMED_FALSE_ACCEPTS, rates, strict=True)))

@@ -1,0 +1,86 @@
+"""One self-contained HTML page from sections of tables, plots and pictures. It runs no script."""
+
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from numpy.typing import NDArray
+from PIL import Image
+
+from hwmwc.files import atomic_write
+from hwmwc.report.style import data_uri
+from hwmwc.report.tables import Table
+
+_PICTURE_SIDE = 128
+
+
+@dataclass(frozen=True)
+class Plot:
+    uri: str
+    caption: str
+
+
+@dataclass(frozen=True)
+class Picture:
+    uri: str
+    caption: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Gallery:
+    pictures: Sequence[Picture]
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """`counts` has a row for each of `rows` and a column for each of `columns`."""
+
+    rows: Sequence[str]
+    columns: Sequence[str]
+    counts: NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Section:
+    """Parts in a list stand side by side."""
+
+    title: str
+    text: str
+    parts: Sequence[Table | Plot | Gallery | Matrix | Sequence[Table | Plot]] = ()
+
+
+def picture(pixels: NDArray, caption: str, detail: str = "") -> Picture:
+    """A small picture of an image or a plane, its brightest pixel white."""
+    image = Image.fromarray((pixels * (255 / max(pixels.max(), 1))).astype(np.uint8))
+    image.thumbnail((_PICTURE_SIDE, _PICTURE_SIDE))
+    file = io.BytesIO()
+    image.save(file, "png")
+    return Picture(data_uri(file.getvalue(), "image/png"), caption, detail)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return "n/a" if np.isnan(value) else f"{value:,.2f}"
+    return "n/a" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def write_page(
+    path: Path, title: str, lead: str, headlines: Mapping[str, str], sections: Sequence[Section]
+) -> None:
+    environment = Environment(
+        loader=PackageLoader("hwmwc.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"cell": _cell, "kind": lambda part: type(part).__name__}
+    page = environment.get_template("page.html").render(
+        title=title, lead=lead, headlines=headlines, sections=sections
+    )
+    with atomic_write(path) as file:
+        file.write(page.encode(errors="backslashreplace"))

@@ -117,3 +117,11 @@ def address_vector(plane: NDArray, taps: NDArray, first: int, size: int, corner:
         bits = simd.load(plane, corner + simd.item(taps, first + tap), BLOCK)
         low = simd.add(simd.add(low, low), bits)
     return simd.add(simd.shift_left(simd.add(simd.zeros(16, BLOCK), high), 8), low)
+
+
+@step
+def row_starts(wiring: Wiring, plane: NDArray, number: int, corner: int, row_length: int) -> Any:
+    """Where in its table each of tuple `number`'s 64 rows starts, in 32 bits."""
+    size = wiring.taps.shape[2]
+    address = address_vector(plane, wiring.taps, number * size, size, corner)
+    return simd.multiply(simd.add(simd.zeros(32, BLOCK), address), row_length)

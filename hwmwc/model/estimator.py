@@ -112,20 +112,19 @@ class MWCEnsemble(ClassifierMixin, BaseEstimator):
     def predict(self, X: ArrayLike, rule: str | None = None) -> NDArray:
         """The best-supported label, and the first of any that tie. `decide` can reject instead."""
         model = self._fitted
-        best = model.map_scores(X, (), np.intp, lambda s: model.support(s, rule).argmax(axis=1))
+        best = model.map_scores(X, lambda scores: model.support(scores, rule).argmax(axis=1))
         return model.classes[best]
 
     def decide(self, X: ArrayLike, rule: str | None = None) -> NDArray[np.int64]:
         """Indices into `classes_`; -1 is a rejection, by a tie, the vote or the calibration."""
         model = self._fitted
-        decisions = model.map_scores(X, (), np.int64, lambda scores: model.decide(scores, rule))
+        decisions = model.map_scores(X, lambda scores: model.decide(scores, rule))
         return np.append(self._columns, -1)[decisions]
 
     def predict_proba(self, X: ArrayLike, rule: str | None = None) -> NDArray[np.float64]:
         """`[images, classes]`, ranked as the fused support is. They are not calibrated."""
         model = self._fitted
-        shape = (len(model.classes),)
-        return self._widen(model.map_scores(X, shape, float, lambda s: probabilities(model, s, rule)))
+        return self._widen(model.map_scores(X, lambda scores: probabilities(model, scores, rule)))
 
     def member_scores(self, X: ArrayLike) -> NDArray:
         """`[images, members, classes]`: the integers that the gateware gives."""

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmwc.design import Design
+from hwmwc.layout import ceil_div
 from hwmwc.model import simd
 from hwmwc.model.addressing import (
     BLOCK,
@@ -13,11 +14,12 @@ from hwmwc.model.addressing import (
     compiled,
     flat_frames,
     load_block,
+    row_starts,
     select_plane,
 )
 from hwmwc.model.scoring import Scorer
 from hwmwc.model.tables import aligned, blank_tables, freeze
-from hwmwc.model.workers import run_in_parts, thread_count
+from hwmwc.model.workers import map_in_parts, run_in_parts, thread_count
 
 _PART_COST = 1 << 23
 _PART_BYTES = 1 << 21
@@ -26,10 +28,10 @@ _PART_BYTES = 1 << 21
 def part_size(design: Design, total: int) -> int:
     """Images for a thread to take at once: milliseconds of work, in bounded memory."""
     pixels = design.image_shape[0] * design.image_shape[1]
-    cost = design.lookups_per_image * -(-design.capacity // 64) + pixels // 4
+    cost = design.lookups_per_image * ceil_div(design.capacity, 64) + pixels // 4
     fits = _PART_BYTES // (2 * design.frame_pixels + 8 * design.members * design.capacity)
-    share = max(-(-total // thread_count()), _PART_COST // 4 // cost)
-    blocks = max(1, -(-min(_PART_COST // cost, fits, share) // BLOCK))
+    share = max(ceil_div(total, thread_count()), _PART_COST // 4 // cost)
+    blocks = max(1, ceil_div(min(_PART_COST // cost, fits, share), BLOCK))
     return min(blocks * BLOCK, max(1, 16 * _PART_BYTES // pixels))
 
 
@@ -48,14 +50,7 @@ def bin_images(design: Design, images: NDArray) -> NDArray:
 
 def scores(design: Design, tables: NDArray, frames: NDArray) -> NDArray:
     """`[frames, members, capacity]`."""
-    scorer = Scorer(design, tables)
-    out = np.empty((len(frames), design.members, design.capacity), design.score_dtype)
-
-    def score(part: slice) -> None:
-        out[part] = scorer(frames[part])
-
-    run_in_parts(score, len(frames), part_size(design, len(frames)))
-    return out
+    return map_in_parts(Scorer(design, tables), frames, part_size(design, len(frames)))
 
 
 def addresses(design: Design, frames: NDArray) -> NDArray[np.uint16]:
@@ -86,7 +81,7 @@ def learn(design: Design, tables: NDArray, frames: NDArray, slots: NDArray) -> N
 
     tuples = design.members * design.tuples
     threads = thread_count() if len(frames) * design.lookups_per_image > _PART_COST // 8 else 1
-    run_in_parts(learn_tuples, tuples, -(-tuples // threads))
+    run_in_parts(learn_tuples, tuples, ceil_div(tuples, threads))
     return freeze(learnt)
 
 
@@ -166,9 +161,7 @@ def _count(
                 select_plane(wiring, number // tuples, block, plane)
             origin = number * capacity << size
             for corner in wiring.positions:
-                address = address_vector(plane, wiring.taps, number * size, size, corner)
-                row = simd.multiply(simd.add(simd.zeros(32, BLOCK), address), capacity)
-                simd.store(rows, 0, row)
+                simd.store(rows, 0, row_starts(wiring, plane, number, corner, capacity))
                 for lane in range(count):
                     at = origin + simd.item(rows, lane) + simd.item(slots, first + lane)
                     cell = simd.load(tables, at, 1)

@@ -29,9 +29,13 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, vector.llvm)
 
 
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any, vector: Vector) -> Any:
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
     data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [start], inbounds=True), vector.llvm.as_pointer())
+    return builder.gep(data, [index], inbounds=True)
+
+
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any, vector: Vector) -> Any:
+    return builder.bitcast(_address(context, builder, kind, array, start), vector.llvm.as_pointer())
 
 
 def _resize(builder: Any, value: Any, bits: int, target: Any) -> Any:
@@ -135,8 +139,7 @@ def item(typing: Any, array: Any, index: Any) -> Any:
     """`array.flat[index]`, without the test for a negative index that slows an inner loop."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(array)(context, builder, values[0]).data
-        return builder.load(builder.gep(data, [values[1]], inbounds=True))
+        return builder.load(_address(context, builder, array, *values))
 
     return array.dtype(array, types.intp), emit
 
@@ -152,3 +155,48 @@ def accumulate(typing: Any, array: Any, start: Any, vector: Any) -> Any:
         builder.store(builder.add(builder.load(pointer, align=1), value), pointer, align=1)
 
     return types.none(array, types.intp, vector), emit
+
+
+@intrinsic(prefer_literal=True)
+def gather(
+    typing: Any, array: Any, origin: Any, starts: Any, first: Any, count: Any, lanes: Any
+) -> Any:
+    """`count` vectors (a power of two) end to end, each from `origin` + the next of `starts`."""
+    piece = Vector(array.dtype.bitwidth, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        origin = _address(context, builder, array, *values[:2])
+        pieces = []
+        for number in range(count.literal_value):
+            index = builder.add(values[3], values[3].type(number))
+            start = builder.load(_address(context, builder, starts, values[2], index))
+            pointer = builder.gep(origin, [builder.zext(start, values[1].type)], inbounds=True)
+            pieces.append(builder.load(builder.bitcast(pointer, piece.llvm.as_pointer()), align=1))
+        while len(pieces) > 1:
+            picks = list(range(2 * pieces[0].type.count))
+            pieces = [
+                _shuffle(builder, *pieces[i : i + 2], picks) for i in range(0, len(pieces), 2)
+            ]
+        return pieces[0]
+
+    whole = Vector(piece.bits, piece.lanes * count.literal_value)
+    return whole(array, types.intp, starts, types.intp, count, lanes), emit
+
+
+@intrinsic(prefer_literal=True)
+def split_nibbles(typing: Any, vector: Any, run: Any) -> Any:
+    """Twice the lanes: for each `run` of bytes, their low four bits and then their high four."""
+    lanes, length = vector.lanes, run.literal_value
+    picks = [
+        half + start + lane
+        for start in range(0, lanes, length)
+        for half in (0, lanes)
+        for lane in range(length)
+    ]
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        low = builder.and_(values[0], ir.Constant(vector.llvm, [15] * lanes))
+        high = builder.lshr(values[0], ir.Constant(vector.llvm, [4] * lanes))
+        return _shuffle(builder, low, high, picks)
+
+    return Vector(8, 2 * lanes)(vector, run), emit

@@ -17,7 +17,7 @@ from hwmwc.model.labels import Label, check_one_type, encode_labels, in_type_of,
 from hwmwc.model.scoring import Scorer
 from hwmwc.model.seen import extend_sketch, share_in_sketch
 from hwmwc.model.tables import blank_tables, freeze, frozen_tables
-from hwmwc.model.workers import run_in_parts
+from hwmwc.model.workers import map_in_parts
 
 DEFAULT_RULES = {"one-pass": "balanced", "gradient": "total"}
 
@@ -114,11 +114,11 @@ class Model:
 
     def frames(self, images: ArrayLike) -> NDArray:
         """`images` checked, scaled and binned: what a device receives."""
-        return self._map(images, self.design.frame_shape, self.design.pixel_dtype, lambda x: x)
+        return self._map_frames(images, lambda frames: frames)
 
     def slot_scores(self, frames: NDArray) -> NDArray:
         """`[frames, members, capacity]`, as a device returns them."""
-        return kernel.scores(self.design, self.tables, frames)
+        return map_in_parts(self._scorer, frames, kernel.part_size(self.design, len(frames)))
 
     def class_scores(self, slot_scores: NDArray) -> NDArray:
         """`[images, members, classes]`: unused slots dropped, the rest in `classes` order."""
@@ -126,15 +126,11 @@ class Model:
 
     def member_scores(self, images: ArrayLike) -> NDArray:
         """`[images, members, classes]`."""
-        shape = self.design.members, len(self.classes)
-        return self.map_scores(images, shape, self.design.score_dtype, lambda scores: scores)
+        return self.map_scores(images, lambda scores: scores)
 
-    def map_scores(
-        self, images: ArrayLike, shape: tuple[int, ...], dtype: Any, finish: Callable
-    ) -> NDArray:
-        """`[images, *shape]`: `finish(member_scores(images))`, a few images at a time."""
-        scorer = self._scorer
-        return self._map(images, shape, dtype, lambda part: finish(self.class_scores(scorer(part))))
+    def map_scores(self, images: ArrayLike, use: Callable[[NDArray], NDArray]) -> NDArray:
+        """`use(member_scores(images))`, a few images at a time and on every core."""
+        return self._map_frames(images, lambda frames: use(self.class_scores(self._scorer(frames))))
 
     @cached_property
     def chance(self) -> NDArray[np.float64]:
@@ -250,15 +246,14 @@ class Model:
     def _own(self, label: Label) -> Label:
         return in_type_of(self.classes.item(0), label) if len(self.classes) else label
 
-    def _map(self, images: ArrayLike, shape: tuple[int, ...], dtype: Any, use: Callable) -> NDArray:
-        array, scale = self.intake.check(images, self.design.image_shape)
-        out = np.empty((len(array), *shape), dtype)
-
-        def work(part: slice) -> None:
-            out[part] = use(kernel.bin_images(self.design, self.intake.convert(array[part], scale)))
-
-        run_in_parts(work, len(array), kernel.part_size(self.design, len(array)))
-        return out
+    def _map_frames(self, images: ArrayLike, use: Callable[[NDArray], NDArray]) -> NDArray:
+        design, intake = self.design, self.intake
+        array, scale = intake.check(images, design.image_shape)
+        return map_in_parts(
+            lambda part: use(kernel.bin_images(design, intake.convert(part, scale))),
+            array,
+            kernel.part_size(design, len(array)),
+        )
 
     @cached_property
     def _scorer(self) -> Scorer:

@@ -7,7 +7,9 @@ that is safe to enter from several threads at once and to fork afterwards.
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 from numba import config
+from numpy.typing import NDArray
 
 
 def thread_count() -> int:
@@ -37,3 +39,17 @@ def run_in_parts(work: Callable[[slice], None], total: int, size: int) -> None:
         take_parts()
         for other in others:
             other.result()
+
+
+def map_in_parts(function: Callable[[NDArray], NDArray], array: NDArray, size: int) -> NDArray:
+    """`function(array)`, for a function that treats each row alone, `size` rows at a time."""
+    if len(array) <= size:
+        return np.ascontiguousarray(function(array))
+    empty = function(array[:0])
+    out = np.empty((len(array), *empty.shape[1:]), empty.dtype)
+
+    def work(part: slice) -> None:
+        out[part] = function(array[part])
+
+    run_in_parts(work, len(array), size)
+    return out

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hwmwc.design import Design, Ordered
-from hwmwc.model import kernel, reference, workers
+from hwmwc.model import kernel, reference, scoring, workers
 from tests.random_designs import random_design, random_frames, random_tables
 
 
@@ -170,3 +170,12 @@ def test_memory_does_not_grow_with_the_batch(monkeypatch):
         return peak - scores.nbytes
 
     assert overhead(40_000) < 1.1 * overhead(4_000)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_tables_too_large_to_repack_are_read_in_place(seed, monkeypatch):
+    monkeypatch.setattr(scoring, "_REPACK_BYTES", 0)
+    rng = np.random.default_rng(seed)
+    capacity = [1, 10, 20, 40, 64, 130][seed % 6]
+    design = random_design(rng, tuples=40, capacity=capacity, cell_bits=[1, 7][seed // 6])
+    assert_scores_match(design, random_tables(rng, design), random_frames(rng, design, 11))

@@ -13,10 +13,6 @@ _DESIGN_KEYS = (
 ).split()
 
 
-def member_names(model: Model) -> list[str]:
-    return [f"{number} {plane}" for number, plane in enumerate(model.design.planes)]
-
-
 def class_rows(model: Model) -> list[tuple[str, int, int]]:
     """Each class's name, slot and count of images learnt, in natural order."""
     rows = [(str(model.labels[s]), s, model.counts[s]) for s in model.class_slots.tolist()]

@@ -42,6 +42,11 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def listed(items: Sequence[object], most: int = 10) -> str:
+    others = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + others
+
+
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return "n/a" if math.isnan(value) else f"{value:,.2f}"
@@ -101,12 +106,12 @@ def print_json(result: Mapping[str, object]) -> None:
 
 
 @contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(description: str, wanted: bool = True) -> Iterator[Callable[[int, int], None]]:
     """Give a `progress(done, total)` callback, which draws only when standard error is a terminal.
 
     Until its first call the bar pulses, so it also serves for work of unknown length.
     """
-    if not sys.stderr.isatty():
+    if not (wanted and sys.stderr.isatty()):
         yield lambda done, total: None
         return
     from rich.console import Console

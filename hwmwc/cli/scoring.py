@@ -1,16 +1,73 @@
 """Scoring a dataset where the user asks: on the CPU, in the simulator or on a board."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmwc.cli.output import progress_bar
+from hwmwc.cli.output import note, progress_bar
 from hwmwc.data.datasets import Dataset
 from hwmwc.model.trained import Model
+
+if TYPE_CHECKING:
+    from hwmwc.device.driver import Device
+
+
+def checked_rule(model: Model, path: Path, rule: str | None) -> str:
+    """The rule to decide by, once it is clear that the model can decide."""
+    if not len(model.classes):
+        raise ValueError(f"{path}: the model has no classes; enrol some first")
+    if model.calibration and rule not in (None, model.calibration.rule):
+        note(
+            f"Warning: the calibration is for the {model.calibration.rule} rule, so is not applied"
+        )
+    return rule or model.rule
+
+
+@contextmanager
+def open_device(
+    model: Model, on: str, board_name: str | None = None, **settings: Any
+) -> Iterator["Device | None"]:
+    """The device that `--on` and `--board` name, or None for the CPU."""
+    if board_name and on != "sim":
+        raise ValueError("--board chooses the layout to simulate, so it needs --on sim")
+    if on == "cpu":
+        yield None
+        return
+    from hwmwc.device import connect
+
+    if board_name:
+        from hwmwc.fpga import boards, fitting
+
+        settings["layout"] = fitting.choose_layout(model.design, boards.find_board(board_name))
+    with ExitStack() as stack:
+        with progress_bar("Starting the simulator" if on == "sim" else f"Connecting to {on}"):
+            device = stack.enter_context(connect(model, on, **settings))
+        yield device
+
+
+@contextmanager
+def scored_batches(
+    model: Model,
+    dataset: Dataset,
+    on: str = "cpu",
+    board_name: str | None = None,
+    with_bar: bool = True,
+) -> Iterator[Iterator[tuple[list[str], NDArray]]]:
+    """Give each batch's sources and `[images, members, classes]` scores."""
+    with (
+        open_device(model, on, board_name) as device,
+        progress_bar("Scoring", with_bar) as progress,
+    ):
+        slot_scores = (device or model).slot_scores
+        batches = dataset.batches(model, progress)
+        yield ((sources, model.class_scores(slot_scores(frames))) for sources, frames in batches)
 
 
 def score_dataset(model: Model, dataset: Dataset) -> NDArray:
     """`[images, members, classes]`."""
-    with progress_bar("Scoring") as progress:
-        batches = dataset.batches(model, progress)
-        return np.concatenate([model.class_scores(model.slot_scores(b.frames)) for b in batches])
+    with scored_batches(model, dataset) as batches:
+        return np.concatenate([scores for _, scores in batches])

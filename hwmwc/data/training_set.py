@@ -1,10 +1,9 @@
 """Labelled images for training, and the choice of the size and depth that a model will take."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from statistics import median_low
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +21,7 @@ MAX_SIDE = 256
 _KEPT_BYTES = 1 << 30
 
 
-@dataclass(frozen=True)
-class TrainingSet:
+class TrainingSet(NamedTuple):
     """`images` are pixels, `[images, rows, columns]`; `intake` makes later images like them."""
 
     images: NDArray

@@ -1,0 +1,82 @@
+"""`hwmwc evaluate`: measure a model on labelled images."""
+
+from pathlib import Path
+
+import click
+
+from hwmwc.cli import options
+from hwmwc.cli.output import listed, note, print_json, progress_bar, say
+
+
+@click.command()
+@options.model_argument
+@options.data_argument
+@options.on_option()
+@options.sim_board_option
+@options.rule_option
+@options.resize_option
+@click.option("--report", type=options.PATH, metavar="FILE.html", help="Write a page of plots.")
+@options.json_option
+def command(
+    model_path: Path,
+    data: tuple[Path, ...],
+    on: str,
+    board_name: str | None,
+    rule: str | None,
+    resize: bool,
+    report: Path | None,
+    as_json: bool,
+) -> None:
+    """Measure MODEL on DATA, labelled images that it has not learnt. Labels match by name."""
+    import numpy as np
+
+    from hwmwc.cli.results import print_rates, rate_facts
+    from hwmwc.cli.scoring import checked_rule, scored_batches
+    from hwmwc.data.datasets import open_dataset
+    from hwmwc.data.labels import match_labels
+    from hwmwc.fusion import NO_CLASS, member_votes
+    from hwmwc.model.storage import load_model
+
+    options.check_outputs([report], [model_path, *data])
+    model = load_model(model_path)
+    rule = checked_rule(model, model_path, rule)
+    dataset = open_dataset(data, resize=resize)
+    labels = dataset.labels()
+    truth = match_labels(labels, model.classes)
+    unknown = np.unique(labels[truth == NO_CLASS]).tolist()
+
+    vote_parts, decision_parts, score_parts = [], [], []
+    with scored_batches(model, dataset, on, board_name) as batches:
+        for _, scores in batches:
+            vote_parts.append(member_votes(scores))
+            decision_parts.append(model.decide(scores, rule))
+            if report:
+                score_parts.append(scores)
+    facts = rate_facts(model, rule, np.vstack(vote_parts), np.hstack(decision_parts), truth)
+
+    if report:
+        from hwmwc.report.evaluation import write_evaluation
+
+        with progress_bar("Drawing the report"):
+            write_evaluation(
+                report,
+                model,
+                np.concatenate(score_parts),
+                truth,
+                rule=rule,
+                labels=labels.tolist(),
+                sources=list(dataset.sources()),
+                read_images=lambda indices: dataset.images(model, indices),
+                title=f"{model_path} on {dataset}",
+            )
+    if unknown:
+        note(
+            f"Warning: {dataset} has unknown labels: {listed(unknown)}; "
+            f"the model's are {listed(model.classes.tolist())}"
+        )
+    if as_json:
+        print_json(facts | {"unknown_labels": unknown})
+    else:
+        print_rates(facts)
+        if report:
+            say(f"Saved {report}.")

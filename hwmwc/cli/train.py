@@ -1,0 +1,96 @@
+"""`hwmwc train`: from labelled images to a model file."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hwmwc.cli.options import (
+    PATH,
+    board_option,
+    check_outputs,
+    data_argument,
+    json_option,
+    seed_option,
+)
+from hwmwc.cli.output import counted, print_json, progress_bar, say
+
+if TYPE_CHECKING:
+    from hwmwc.model.settings import Settings
+
+
+@click.command()
+@data_argument
+@click.option("-o", "--output", required=True, type=PATH, metavar="MODEL", help="Model to write.")
+@click.option(
+    "--preset",
+    metavar="NAME",
+    help="faces, faces-small, digits, mnist, fashion, paper-ordered or paper-random.",
+)
+@click.option("--config", type=PATH, metavar="FILE.toml", help="Settings of your own.")
+@board_option("Choose a design that fits this board.")
+@click.option("--capacity", type=int, metavar="N", help="Class slots, spare ones included.")
+@seed_option
+@json_option
+def command(
+    data: tuple[Path, ...],
+    output: Path,
+    preset: str | None,
+    config: Path | None,
+    board_name: str | None,
+    capacity: int | None,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Train a model on DATA: a folder with a sub-folder a class, a zip of one, .npz or IDX.
+
+    With no preset or config, the design is chosen from the data.
+    """
+    from hwmwc.cli.describing import model_facts, print_model
+    from hwmwc.data.datasets import open_dataset
+    from hwmwc.data.training_set import read_training_set
+    from hwmwc.model.recipe import Recipe, load_config
+    from hwmwc.model.storage import save_model
+    from hwmwc.model.training import train
+
+    if preset and config:
+        raise ValueError('give --preset or --config, not both; a config can hold preset = "NAME"')
+    check_outputs([output], [*data, config])
+    recipe = (load_config(config) if config else Recipe(preset=preset)) | {"capacity": capacity}
+    fits = None
+    if board_name:
+        from hwmwc.fpga import boards, fitting
+
+        fits = partial(fitting.fits, board=boards.find_board(board_name))
+
+    dataset = open_dataset(data)
+    with progress_bar("Reading") as progress:
+        images, labels, intake = read_training_set(dataset, recipe.get("pixel_bits"), progress)
+    chosen: list[Settings] = []
+    with progress_bar("Training") as progress:
+        model = train(
+            images,
+            labels,
+            recipe,
+            seed=seed,
+            capacity=capacity,
+            fits=fits,
+            intake=intake,
+            progress=progress,
+            announce=chosen.append,
+        )
+    save_model(model, output)
+
+    settings = chosen[0].to_toml()
+    if as_json:
+        print_json(
+            {"model": output, "images": len(images), **model_facts(model), "config": settings}
+        )
+        return
+    if not preset and not config:
+        say("Chosen from the data; to vary these, save them as a file for --config:")
+        for line in (*settings.splitlines(), ""):
+            say(line and f"  {line}")
+    print_model(model, title=str(output))
+    say(f"Saved {output}, trained on {counted(len(images), 'image')}.")

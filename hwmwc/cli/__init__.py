@@ -65,6 +65,8 @@ class LazyGroup(click.Group):
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+                # Pillow warns of odd metadata and large photos, neither of which changes a pixel.
+                warnings.filterwarnings("ignore", module="PIL")
                 return super().invoke(ctx)
         except BrokenPipeError:
             # Python flushes standard output again on exit, and would fail a second time.
@@ -80,7 +82,7 @@ class LazyGroup(click.Group):
         except ValueError as error:
             message, status = str(error), FAILED
         note(f"Error: {message}")
-        ctx.exit(status)
+        raise click.exceptions.Exit(status)
 
 
 @click.group("hwmwc", cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

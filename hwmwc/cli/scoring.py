@@ -5,7 +5,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from hwmwc.cli.output import note, progress_bar
@@ -21,9 +20,7 @@ def checked_rule(model: Model, path: Path, rule: str | None) -> str:
     if not len(model.classes):
         raise ValueError(f"{path}: the model has no classes; enrol some first")
     if model.calibration and rule not in (None, model.calibration.rule):
-        note(
-            f"Warning: the calibration is for the {model.calibration.rule} rule, so is not applied"
-        )
+        note(f"Warning: no threshold applies; the calibration is for {model.calibration.rule}")
     return rule or model.rule
 
 
@@ -53,8 +50,8 @@ def open_device(
 def scored_batches(
     model: Model,
     dataset: Dataset,
-    on: str = "cpu",
-    board_name: str | None = None,
+    on: str,
+    board_name: str | None,
     with_bar: bool = True,
 ) -> Iterator[Iterator[tuple[list[str], NDArray]]]:
     """Give each batch's sources and `[images, members, classes]` scores."""
@@ -65,9 +62,3 @@ def scored_batches(
         slot_scores = (device or model).slot_scores
         batches = dataset.batches(model, progress)
         yield ((sources, model.class_scores(slot_scores(frames))) for sources, frames in batches)
-
-
-def score_dataset(model: Model, dataset: Dataset) -> NDArray:
-    """`[images, members, classes]`."""
-    with scored_batches(model, dataset) as batches:
-        return np.concatenate([scores for _, scores in batches])

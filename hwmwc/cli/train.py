@@ -84,9 +84,7 @@ def command(
 
     settings = chosen[0].to_toml()
     if as_json:
-        print_json(
-            {"model": output, "images": len(images), **model_facts(model), "config": settings}
-        )
+        print_json({"images": len(images), **model_facts(model), "config": settings})
         return
     if not preset and not config:
         say("Chosen from the data; to vary these, save them as a file for --config:")

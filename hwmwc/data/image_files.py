@@ -4,17 +4,14 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import compress, islice
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hwmwc.data.labels import label_name
 from hwmwc.data.listing import Listing
-from hwmwc.data.pictures import Picture, UnsuitableError, fitted, open_picture, size_text
+from hwmwc.data.pictures import Picture, Result, UnsuitableError, fitted, read_picture, size_text
 from hwmwc.design import Design
-
-Result = TypeVar("Result")
 
 # Pillow decodes without the GIL, but threads only pay their way on files larger than this.
 _THREADED_FILE_BYTES = 100_000
@@ -76,8 +73,7 @@ class ImageFiles:
         def read_file(name: str) -> tuple[Result, int]:
             with self.listing.open(name) as file:
                 size = file.seek(0, os.SEEK_END)
-                with open_picture(file, self.listing.source(name)) as picture:
-                    return read(picture), size
+                return read_picture(file, self.listing.source(name), read), size
 
         names = compress(self.listing, wanted)
         with ThreadPoolExecutor(_THREADS) as pool:

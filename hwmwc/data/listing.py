@@ -20,6 +20,7 @@ from hwmwc.data.pictures import SUFFIXES, is_picture
 MAX_ARCHIVE_BYTES = 32 << 30
 MAX_MEMBER_BYTES = 1 << 30
 
+_SMALL_FILE_BYTES = 1 << 16
 _SYSTEM_NAMES = {"__macosx", "__pycache__", "@eadir", "thumbs.db", "ehthumbs.db", "icon\r"}
 _DOCUMENT_NAMES = ("readme", "license", "licence", "copying")
 _DOCUMENT_SUFFIXES = {
@@ -73,6 +74,7 @@ class Listing(ABC):
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._prefix = "" if path == Path() else os.path.join(path, "")
         self._ignored: list[str] = []
         # Packed, a name takes a fifth of the memory of a str in a list.
         self._names = np.array([os.fsencode(name) for name in self._find()], bytes)
@@ -95,13 +97,13 @@ class Listing(ABC):
         return map(os.fsdecode, self._names)
 
     def source(self, name: str) -> str:
-        return f"{self.path}/{name}"
+        return self._prefix + name
 
     def _is_image(self, name: str) -> bool:
         """Whether the file is meant as an image. If it is damaged, reading it will say so."""
-        stem, suffix = os.path.splitext(name.rpartition("/")[2].lower())
-        if suffix in SUFFIXES:
+        if name.lower().endswith(SUFFIXES):
             return True
+        stem, suffix = os.path.splitext(name.rpartition("/")[2].lower())
         if suffix in _DOCUMENT_SUFFIXES or stem.startswith(_DOCUMENT_NAMES):
             return False
         with self.open(name) as file:
@@ -146,7 +148,11 @@ class Folder(Listing):
                 yield below + name
 
     def open(self, name: str) -> IO[bytes]:
-        return open(self.source(name), "rb")
+        # Pillow's many small reads and seeks are far quicker in memory.
+        with open(self.source(name), "rb", buffering=0) as file:
+            head = file.read(_SMALL_FILE_BYTES)
+            is_whole = not file.read(1)
+        return BytesIO(head) if is_whole else open(file.name, "rb")
 
 
 class Archive(Listing):

@@ -1,22 +1,22 @@
 """One image file as grey pixels, and the rules that bring those to another depth and size."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+import math
+from collections.abc import Callable
 from pathlib import PurePath
-from typing import IO
+from typing import IO, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 Shape = tuple[int, int]
+Result = TypeVar("Result")
 
 # Left out on purpose: EPS, which Pillow would hand to Ghostscript.
 FORMATS = ("PNG", "JPEG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "JPEG2000", "PCX", "TGA")
 _READ = "png apng jpg jpeg jpe jfif mpo pgm pbm ppm pnm pfm bmp gif tif tiff webp avif jp2 pcx tga"
 _NOT_READ = "heic heif jxl dng cr2 cr3 nef arw dcm psd svg"
-SUFFIXES = {f".{suffix}" for suffix in f"{_READ} {_NOT_READ}".split()}
+SUFFIXES = tuple(f".{suffix}" for suffix in f"{_READ} {_NOT_READ}".split())
 
 # A file that leaves this many top bits unused most likely holds the model's own pixel values.
 _SUSPECT_SURPLUS = 3
@@ -43,27 +43,23 @@ def is_picture(file: IO[bytes]) -> bool:
     return True
 
 
-@dataclass(frozen=True)
 class Picture:
-    """An image whose header has been read, and perhaps no more."""
+    """An opened image and its `shape`, (rows, columns) once upright."""
 
-    image: Image.Image
-
-    @property
-    def shape(self) -> Shape:
-        """(rows, columns), once upright."""
-        columns, rows = self.image.size
+    def __init__(self, image: Image.Image) -> None:
+        self._image = image
+        if image.format == "PNG":
+            image.load()  # Its metadata may follow its pixels.
+        # Asking for EXIF takes a tenth of the time of a small file, so only when there may be some.
+        tagged = image.info or image.format == "TIFF"
+        self._orientation = image.getexif().get(ExifTags.Base.Orientation, 1) if tagged else 1
         # Pillow reports a TIFF's size already turned.
-        on_its_side = self._orientation in (5, 6, 7, 8) and self.image.format != "TIFF"
-        return (columns, rows) if on_its_side else (rows, columns)
-
-    @property
-    def _orientation(self) -> int:
-        return self.image.getexif().get(ExifTags.Base.Orientation, 1)
+        on_its_side = self._orientation in (5, 6, 7, 8) and image.format != "TIFF"
+        self.shape: Shape = image.size if on_its_side else image.size[::-1]
 
     def pixels(self) -> NDArray:
         """Upright and grey: uint8, or uint16 where eight bits would lose something."""
-        image = self.image
+        image = self._image
         if self._orientation != 1:
             ImageOps.exif_transpose(image, in_place=True)
         if image.mode[0] in "IF":
@@ -72,14 +68,13 @@ class Picture:
         return _grey_pixels(image)
 
 
-@contextmanager
-def open_picture(file: IO[bytes], source: str) -> Iterator[Picture]:
-    """Any failure inside the block becomes a ValueError that names `source`."""
+def read_picture(file: IO[bytes], source: str, read: Callable[[Picture], Result]) -> Result:
+    """`read` of the file's picture. Any failure becomes a ValueError that names `source`."""
     try:
         image = Image.open(file, formats=FORMATS)
-        if image.width * image.height > MAX_FILE_PIXELS:
+        if math.prod(image.size) > MAX_FILE_PIXELS:
             raise Image.DecompressionBombError
-        yield Picture(image)
+        return read(Picture(image))
     except Image.DecompressionBombError:
         raise ValueError(f"{source}: over the limit of {MAX_FILE_PIXELS:,} pixels") from None
     except UnidentifiedImageError:
@@ -103,7 +98,8 @@ def _grey_pixels(image: Image.Image) -> NDArray[np.uint8]:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     elif image.mode == "LAB":
         image = image.convert("RGB")
-    return np.asarray(image if image.mode == "L" else image.convert("L"))
+    grey = image if image.mode == "L" else image.convert("L")
+    return np.ndarray(grey.size[::-1], np.uint8, grey.tobytes())
 
 
 def _deep_pixels(image: Image.Image) -> NDArray[np.uint16]:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from hwmwc.data.pictures import fitted, open_picture
+from hwmwc.data.pictures import fitted, read_picture
 
 GREY = np.random.default_rng(0).permutation(np.arange(288) % 256).astype(np.uint8).reshape(24, 12)
 WIDE = GREY.astype(np.uint16)
@@ -35,10 +35,12 @@ def with_reversed_palette():
 
 
 def read(content, shape=None, bits=8):
-    with open_picture(BytesIO(content), "a.png") as picture:
-        announced, pixels = picture.shape, picture.pixels()
-        assert pixels.shape == announced
-        return fitted(pixels, shape or announced, bits)
+    def fit(picture):
+        pixels = picture.pixels()
+        assert pixels.shape == picture.shape
+        return fitted(pixels, shape or picture.shape, bits)
+
+    return read_picture(BytesIO(content), "a.png", fit)
 
 
 LOSSLESS = {

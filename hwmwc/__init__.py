@@ -17,7 +17,7 @@ _HOMES = {
     "connect": "hwmwc.device",
     "Core": "hwmwc.gateware.core",
 }
-__all__ = ["fusion", *_HOMES]  # noqa: F822
+__all__ = ["fusion", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

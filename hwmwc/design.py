@@ -309,7 +309,8 @@ class Design:
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Design":
         planes = [dict(plane) for plane in values["planes"]]
-        return cls(**values | {"planes": [PLANE_KINDS[p.pop("kind")](**p) for p in planes]})
+        values = values | {"planes": [PLANE_KINDS[p.pop("kind")](**p) for p in planes]}
+        return cls(**values)
 
     @cached_property
     def fingerprint(self) -> bytes:

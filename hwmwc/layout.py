@@ -1,4 +1,4 @@
-"""How a design is laid out in hardware: the area and speed knobs, and all that follows from them."""
+"""How a design is laid out in hardware: the area and speed knobs, and what follows from them."""
 
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
@@ -9,6 +9,11 @@ from hwmwc.design import Design, whole_number
 
 def ceil_div(dividend: int, divisor: int) -> int:
     return -(-dividend // divisor)
+
+
+def useful_lanes(design: Design) -> list[int]:
+    """The fewest lanes for each number of turns: any more would stand idle."""
+    return sorted({ceil_div(design.tuples, turns) for turns in range(1, design.tuples + 1)})
 
 
 class Tiling(NamedTuple):
@@ -29,13 +34,15 @@ class RamKind:
     """A kind of RAM block: the (depth, width) `shapes` that it takes, and those with two ports.
 
     With no shapes, memories are left whole for the user's tools to map. A `primitive` must be
-    instantiated by name and cannot hold initial contents.
+    instantiated by name and cannot hold initial contents. A kind that cannot be read and written
+    at once names the `companion` kind that holds frames for it.
     """
 
     name: str
     shapes: tuple[tuple[int, int], ...] = ()
     dual_port_shapes: tuple[tuple[int, int], ...] = ()
     primitive: str | None = None
+    companion: "RamKind | None" = None
 
     def tile(self, depth: int, width: int, ports: int = 1) -> Tiling:
         """The grid with the fewest blocks and, of those, the least read multiplexing."""
@@ -50,12 +57,11 @@ _ECP5_DUAL = ((1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1))
 ANY_RAM = RamKind("RAM")
 ECP5_EBR = RamKind("block RAM", ((512, 36), *_ECP5_DUAL), _ECP5_DUAL)
 ICE40_EBR = RamKind("block RAM", ((256, 16), (512, 8), (1024, 4), (2048, 2)))
-ICE40_SPRAM = RamKind("SPRAM", ((16384, 16),), primitive="SB_SPRAM256KA")
+ICE40_SPRAM = RamKind("SPRAM", ((16384, 16),), primitive="SB_SPRAM256KA", companion=ICE40_EBR)
 
-# Cycles from a step to the window's bits, to the address at the RAMs, and to the registered cells.
+# Cycles from a step to the window's bits, and to the address at the RAMs.
 WINDOW_LATENCY = 2
 ADDRESS_LATENCY = WINDOW_LATENCY + 2
-CELL_LATENCY = ADDRESS_LATENCY + 2
 ADDER_LEVELS_PER_STAGE = 2
 
 
@@ -84,6 +90,11 @@ class Layout:
         whole_number("ports", self.ports, 1, 2)
         if self.ports == 2 and self.ram.shapes and not self.ram.dual_port_shapes:
             raise ValueError(f"this {self.ram.name} has one port")
+
+    @property
+    def knobs(self) -> dict[str, int]:
+        names = ("lanes", "pixels_per_beat", "scores_per_beat", "in_turn", "ports")
+        return {name: getattr(self, name) for name in names}
 
     @property
     def engines(self) -> int:
@@ -122,14 +133,25 @@ class Layout:
     def table_blocks(self) -> int:
         return self.engines * sum(self.tiling(len(group)).blocks for group in self.lane_groups)
 
+    @cached_property
+    def stacked(self) -> int:
+        """The most blocks that any RAM's reads choose among."""
+        return max(self.tiling(len(group)).stacked for group in self.lane_groups)
+
+    @property
+    def ram_latency(self) -> int:
+        """A block's output is too slow to pass a multiplexer in the same cycle."""
+        return 1 if self.stacked == 1 else 2
+
     @property
     def pixel_beats(self) -> int:
         return ceil_div(self.design.frame_pixels, self.pixels_per_beat)
 
     @property
-    def frame_ram(self) -> tuple[int, int]:
-        """The depth and width of the RAM that holds two frames' planes for members in turn."""
-        return 2 * self.pixel_beats, self.design.members * self.pixels_per_beat
+    def frame_ram(self) -> tuple[RamKind, int, int]:
+        """Kind, depth and width of the RAM that holds two frames' planes for members in turn."""
+        width = self.design.members * self.pixels_per_beat
+        return self.ram.companion or self.ram, 2 * self.pixel_beats, width
 
     @property
     def member_beats(self) -> int:
@@ -146,7 +168,7 @@ class Layout:
 
     @cached_property
     def adder_plan(self) -> list[list[int]]:
-        """Full adders for each bit weight, level by level, that bring the lanes down to two rows."""
+        """Full adders for each bit weight, level by level, that reduce the lanes to two rows."""
         heights = [0] * self.lane_sum_bits
         heights[: self.design.cell_bits] = [self.lanes] * self.design.cell_bits
         plan = []
@@ -160,7 +182,8 @@ class Layout:
     @property
     def lookup_latency(self) -> int:
         """Cycles from a step to the sum of its lanes."""
-        return CELL_LATENCY + ceil_div(len(self.adder_plan), ADDER_LEVELS_PER_STAGE)
+        adder_stages = ceil_div(len(self.adder_plan), ADDER_LEVELS_PER_STAGE)
+        return ADDRESS_LATENCY + self.ram_latency + 1 + adder_stages
 
     @property
     def result_latency(self) -> int:
@@ -195,3 +218,10 @@ class Layout:
         queue = self.result_slots > 1
         first_result = self.pixel_beats + 1 + self.pass_cycles + self.result_latency + queue
         return first_result + later_passes + sending
+
+    def __str__(self) -> str:
+        lanes = f"{self.lanes} lane{'s' if self.lanes > 1 else ''}"
+        if self.design.members > 1:
+            lanes += " for the members in turn" if self.in_turn else " for each member"
+        sharing = ", two to a RAM" if self.ports == 2 else ""
+        return f"{lanes}{sharing}"

@@ -16,7 +16,7 @@ from hwmwc.layout import Layout
 
 
 class _Cursor:
-    """Walks the tuples in order, so that finding a row's engine, lane and table needs no divider."""
+    """Walks the tuples in order, to find a row's engine, lane and table with no divider."""
 
     def __init__(self, layout: Layout) -> None:
         self.number = Counter(layout.design.members * layout.design.tuples, "cursor")

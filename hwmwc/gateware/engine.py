@@ -9,12 +9,9 @@ from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
 
 from hwmwc.gateware.idioms import registered, select
-from hwmwc.gateware.ram import TableRam
+from hwmwc.gateware.ram import TiledRam
 from hwmwc.gateware.window import window_span
-from hwmwc.layout import ADDER_LEVELS_PER_STAGE, ADDRESS_LATENCY, WINDOW_LATENCY, Layout
-
-# The tap multiplexer takes two cycles; the second chooses among 2**this many tables.
-_LATE_TABLE_BITS = 2
+from hwmwc.layout import ADDER_LEVELS_PER_STAGE, ADDRESS_LATENCY, WINDOW_LATENCY, Layout, ceil_div
 
 
 def lookup(layout: Layout) -> data.StructLayout:
@@ -93,13 +90,24 @@ class Engine(wiring.Component):
 
         rows = []
         for group in layout.lane_groups:
-            ram = TableRam(layout, len(group), self._contents(group))
+            ram = TiledRam(
+                layout.ram,
+                len(group) * layout.lane_depth,
+                layout.design.row_bits,
+                ports=len(group),
+                latency=layout.ram_latency,
+                contents=self._contents(group),
+            )
             m.submodules[f"ram_{group.start}"] = ram
             for lane, port in zip(group, ram.ports, strict=True):
                 tapped = self._tap(m, lane, with_window.table, with_taps.table)
                 address = Mux(with_taps.direct, with_taps.address, tapped)
+                # Lanes that share a RAM interleave their rows.
+                side = Const(lane - group.start, len(group) - 1)
+                address = Cat(side, registered(m, address, f"address_{lane}"), at_ram.table)
                 m.d.comb += [
-                    port.address.eq(Cat(registered(m, address, f"address_{lane}"), at_ram.table)),
+                    port.read_address.eq(address),
+                    port.write_address.eq(address),
                     port.write.eq(self.write[lane]),
                     port.write_data.eq(self.write_row),
                 ]
@@ -107,7 +115,8 @@ class Engine(wiring.Component):
                 if lane >= lanes_on_last_turn:
                     muted |= at_ram.last_turn
                 # Muting is the register's own reset, so reading back a row needs no multiplexer.
-                cells = Mux(registered(m, muted, f"muted_{lane}"), 0, port.read_data)
+                muted = registered(m, muted, f"muted_{lane}", layout.ram_latency)
+                cells = Mux(muted, 0, port.read_data)
                 rows.append(sliced_row(layout)(registered(m, cells, f"cells_{lane}")))
         self._add(m, rows)
         return m
@@ -118,12 +127,13 @@ class Engine(wiring.Component):
         design = self._layout.design
         cells = self._cells[lanes.start : lanes.stop].reshape(len(lanes), -1, 1, design.capacity)
         bits = np.unpackbits(cells, axis=2, count=design.cell_bits, bitorder="little")
-        return bits.reshape(len(lanes), -1, design.row_bits)
+        return bits.swapaxes(0, 1).reshape(-1, design.row_bits)
 
     def _tap(self, m: Module, lane: int, table: Value, table_next_cycle: Value) -> Value:
         """The address that the lane's taps form, a cycle after `window`."""
         options = [Cat(self.window[tap] for tap in taps) for taps in self._taps[lane]]
-        early_bits = max(len(table) - _LATE_TABLE_BITS, 0)
+        # The multiplexer is split evenly over two cycles.
+        early_bits = ceil_div(len(table), 2)
         group = 1 << early_bits
         shortlist = [
             registered(m, select(table, options[first : first + group]), f"taps_{lane}_{first}")

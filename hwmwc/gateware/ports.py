@@ -6,7 +6,7 @@ from hwmwc.design import Design
 from hwmwc.layout import Layout
 
 
-class TableOp(enum.Enum, shape=2):
+class TableOp(enum.Enum, shape=2):  # type: ignore[call-arg]
     READ = 0
     WRITE = 1
     FORGET = 2

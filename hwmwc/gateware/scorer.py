@@ -67,8 +67,9 @@ class Scorer(wiring.Component):
             first_position = Signal(init=1)
             with m.If(valid):
                 m.d.sync += first_position.eq(summed.ends_pass)
-                for best, total in zip(scores, totals, strict=True):
-                    m.d.sync += best.eq(Mux(first_position | (total > best), total, best))
+            for best, total in zip(scores, totals, strict=True):
+                with m.If(valid & (first_position | (total > best))):
+                    m.d.sync += best.eq(total)
 
         m.d.comb += self.results.p.scores.eq(Cat(scores))
         m.d.sync += [

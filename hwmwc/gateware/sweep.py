@@ -1,9 +1,10 @@
 """The core's sequencer: admits frames, and steps through members, positions and turns."""
 
+import enum
 from typing import Any
 
 from amaranth import Module, Signal
-from amaranth.lib import data, enum, stream, wiring
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from hwmwc.gateware.idioms import Counter, select
@@ -12,7 +13,7 @@ from hwmwc.gateware.selector import numbered_pixels
 from hwmwc.layout import Layout
 
 
-class Move(enum.Enum, shape=3):
+class Move(enum.Enum):
     STAY = 0
     RIGHT = 1
     NEXT_ROW = 2

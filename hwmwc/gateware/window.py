@@ -4,12 +4,11 @@ from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from hwmwc.design import Design
 from hwmwc.gateware.idioms import Counter, registered, select
-from hwmwc.gateware.ram import BLOCK_RAM_ATTRIBUTES
+from hwmwc.gateware.ram import TiledRam
 from hwmwc.gateware.selector import plane_bits
 from hwmwc.gateware.sweep import Move
 from hwmwc.layout import WINDOW_LATENCY, Layout
@@ -85,29 +84,27 @@ class InTurnWindow(Window):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         layout, design = self._layout, self._layout.design
-        depth, width = layout.frame_ram
-        m.submodules.frames = frames = Memory(
-            shape=width, depth=depth, init=[], attrs=BLOCK_RAM_ATTRIBUTES
+        # A frame of one beat is read in the very cycle that it is written.
+        frames = TiledRam(
+            *layout.frame_ram, latency=WINDOW_LATENCY, transparent=layout.pixel_beats == 1
         )
+        m.submodules.frames = frames
+        (port,) = frames.ports
 
         # The two frames interleave, so that an address needs no adder.
-        write = frames.write_port()
         write_beat, write_frame = Counter(layout.pixel_beats, "write_beat"), Signal()
+        read_beat, read_frame = Counter(layout.pixel_beats, "read_beat"), Signal(init=1)
+        pixel = Counter(layout.pixels_per_beat, "pixel")
+        member = Counter(design.members, "member")
         m.d.comb += [
-            write.addr.eq(Cat(write_frame, write_beat.value)),
-            write.data.eq(self.planes.p),
-            write.en.eq(self.planes.valid),
+            port.write_address.eq(Cat(write_frame, write_beat.value)),
+            port.write_data.eq(self.planes.p),
+            port.write.eq(self.planes.valid),
+            port.read_address.eq(Cat(read_frame, read_beat.value)),
         ]
         with m.If(self.planes.valid):
             write_beat.advance(m)
             m.d.sync += write_frame.eq(write_frame ^ write_beat.last)
-
-        # A frame of one beat is read in the very cycle that it is written.
-        read = frames.read_port(transparent_for=[write] if layout.pixel_beats == 1 else [])
-        read_beat, read_frame = Counter(layout.pixel_beats, "read_beat"), Signal(init=1)
-        pixel = Counter(layout.pixels_per_beat, "pixel")
-        member = Counter(design.members, "member")
-        m.d.comb += read.addr.eq(Cat(read_frame, read_beat.value))
 
         span = window_span(design)
         shifts_left = Signal(range(design.frame_pixels + 1))
@@ -133,7 +130,7 @@ class InTurnWindow(Window):
                         member.restart(m)
                         m.d.sync += read_frame.eq(~read_frame)
 
-        beat = self.planes.p.shape()(registered(m, read.data, "beat"))
+        beat = self.planes.p.shape()(port.read_data)
         members_bits = select(registered(m, member.value, "member", WINDOW_LATENCY), list(beat))
         bit = select(registered(m, pixel.value, "pixel", WINDOW_LATENCY), list(members_bits))
         plane = Signal(span, reset_less=True)

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -126,7 +127,6 @@ def test_damaged_frames_are_marked_and_rows_past_the_end_do_nothing():
     simulate(layout, tables, scenario)
 
 
-@pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
 def test_tables_that_the_ram_cannot_hold_are_refused():
     rng, design, layout = draw(0, cell_bits=2)
     tables = random_tables(rng, design)

@@ -1,0 +1,1 @@
+"""From a model to hardware: boards, layouts that fit, estimates, bitstreams and export."""

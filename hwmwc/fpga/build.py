@@ -1,0 +1,82 @@
+"""Building a design's bitstream, and the record beside it that says what it holds."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwmwc.files import atomic_write
+from hwmwc.fpga.boards import Board
+from hwmwc.fpga.estimate import estimate
+from hwmwc.fpga.pll import choose_pll
+from hwmwc.fpga.toolchain import implement
+from hwmwc.gateware.core import Core
+from hwmwc.gateware.harness import Harness
+from hwmwc.gateware.link import SerialDevice
+from hwmwc.layout import Layout
+
+RECORD = "hwmwc-build.json"
+_KEPT = {"top.rpt": "hwmwc-yosys.log", "top.tim": "hwmwc-nextpnr.log"}
+
+
+def digest(data: Any) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def build(
+    layout: Layout,
+    tables: NDArray[np.uint8],
+    board: Board,
+    folder: Path,
+    *,
+    core_only: bool = False,
+    clock_mhz: float | None = None,
+    seed: int = 1,
+    progress: Callable[[int, int], None] | None = None,
+) -> dict[str, Any]:
+    """Put a bitstream, its record and the tools' logs in `folder`, and return the record.
+
+    An earlier bitstream there is replaced only by one that meets timing.
+    """
+    expected = estimate(layout, board, core_only=core_only, clock_mhz=clock_mhz)
+    pll = choose_pll(board, expected.clock_mhz)
+    contents = None if layout.ram.primitive else np.ascontiguousarray(tables)
+    if core_only:
+        component = Harness(Core(layout, contents))
+    else:
+        link = {"baud": board.baud, "buffer_bytes": board.buffer_bytes}
+        component = SerialDevice(layout, contents, clock_hz=pll.mhz * 1e6, **link)
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".hwmwc-", dir=folder) as temporary:
+        try:
+            routed = implement(component, board, pll, Path(temporary), seed=seed, progress=progress)
+        finally:
+            for log, name in _KEPT.items():
+                if Path(temporary, log).exists():
+                    shutil.move(Path(temporary, log), folder / name)
+        bitstream = routed.bitstream.read_bytes()
+
+    name = f"hwmwc{routed.bitstream.suffix}"
+    record = asdict(expected) | asdict(routed) | layout.knobs
+    record |= {
+        "board": board.name,
+        "core_only": core_only,
+        "design": layout.design.fingerprint.hex(),
+        "tables": None if contents is None else digest(contents),
+        "bitstream": name,
+        "bitstream_sha256": digest(bitstream),
+    }
+    # Both are written before either replaces the old one, so a full disk changes neither.
+    with atomic_write(folder / RECORD) as record_file, atomic_write(folder / name) as file:
+        record_file.write(json.dumps(record, indent=2).encode() + b"\n")
+        record_file.flush()
+        file.write(bitstream)
+    return record | {"bitstream": folder / name}

@@ -1,0 +1,74 @@
+"""A layout's resources and speed on a board, with no synthesis."""
+
+from dataclasses import dataclass
+
+from hwmwc import protocol
+from hwmwc.design import Design
+from hwmwc.fpga.boards import Board
+from hwmwc.fpga.logic import core_logic, harness_logic, link_logic
+from hwmwc.fpga.pll import choose_pll
+from hwmwc.layout import Layout
+
+_LINE_BITS_PER_BYTE = 10
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """RAM blocks and cycles are exact; `luts` is approximate. Rates are images a second."""
+
+    luts: int
+    block_rams: int
+    sprams: int
+    clock_mhz: float
+    cycles_per_image: int
+    latency_cycles: int
+    core_rate: float
+    link_rate: float
+
+
+def link_limit(design: Design, board: Board) -> float:
+    """Images a second that the busier direction of the serial line can carry, framing aside."""
+    busier = max(protocol.frame_bytes(design), protocol.result_bytes(design))
+    return board.baud / _LINE_BITS_PER_BYTE / busier
+
+
+def ram_blocks(layout: Layout, board: Board, *, core_only: bool = False) -> tuple[int, int]:
+    """Block RAMs, and SPRAMs."""
+    block_rams, sprams = (
+        (0, layout.table_blocks) if layout.ram.primitive else (layout.table_blocks, 0)
+    )
+    if layout.in_turn:
+        kind, depth, width = layout.frame_ram
+        block_rams += kind.tile(depth, width).blocks
+    if not core_only:
+        buffers = protocol.link_memories(layout.design, board.buffer_bytes)
+        block_rams += sum(board.chip.block_ram.tile(*buffer).blocks for buffer in buffers)
+    return block_rams, sprams
+
+
+def count_luts(layout: Layout, board: Board, *, core_only: bool = False) -> int:
+    parts = [*core_logic(layout), (harness_logic if core_only else link_logic)(layout)]
+    # On an iCE40 a register takes a whole logic cell, whether or not it uses the LUT.
+    registers = sum(part.bare_registers for part in parts) if board.chip.family == "ice40" else 0
+    return round(sum(part.luts for part in parts) + registers)
+
+
+def default_clock(board: Board, *, core_only: bool = False) -> float:
+    return board.core_clock_mhz if core_only and board.core_clock_mhz else board.clock_mhz
+
+
+def estimate(
+    layout: Layout, board: Board, *, core_only: bool = False, clock_mhz: float | None = None
+) -> Estimate:
+    """For the whole serial device, or with `core_only` for the core in its harness."""
+    mhz = choose_pll(board, clock_mhz or default_clock(board, core_only=core_only)).mhz
+    core_rate = mhz * 1e6 / layout.cycles_per_image
+    return Estimate(
+        count_luts(layout, board, core_only=core_only),
+        *ram_blocks(layout, board, core_only=core_only),
+        clock_mhz=mhz,
+        cycles_per_image=layout.cycles_per_image,
+        latency_cycles=layout.latency,
+        core_rate=core_rate,
+        link_rate=min(core_rate, link_limit(layout.design, board)),
+    )

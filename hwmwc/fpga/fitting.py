@@ -1,0 +1,97 @@
+"""Choosing the layout of a design that suits a board, or saying what to shrink."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+from hwmwc.design import Design
+from hwmwc.fpga.boards import Board
+from hwmwc.fpga.estimate import count_luts, link_limit, ram_blocks
+from hwmwc.layout import ICE40_SPRAM, Layout, ceil_div, useful_lanes
+
+# The share of a chip's LUTs up to which designs still place and route, and the share up to which
+# they do so quickly and at full clock. The ECP5 runs out of wires long before LUTs.
+_USABLE_LUTS = {"ecp5": 0.6, "ice40": 0.95}
+_COMFORTABLE_LUTS = {"ecp5": 0.4, "ice40": 0.8}
+# Choosing among more stacked blocks than this slows the clock.
+_COMFORTABLE_STACK = 8
+
+
+def choose_layout(
+    design: Design, board: Board, *, lanes: int | None = None, core_only: bool = False
+) -> Layout:
+    """The smallest layout that keeps up with the board's link, or the fastest if `core_only`."""
+    chip = board.chip
+    layouts = list(_candidates(design, board, lanes, core_only))
+
+    def ram_share(layout: Layout) -> float:
+        block_rams, sprams = ram_blocks(layout, board, core_only=core_only)
+        return max(block_rams / chip.block_rams, sprams / max(chip.sprams, 1))
+
+    stored = [layout for layout in layouts if ram_share(layout) <= 1]
+    if not stored:
+        raise ValueError(_too_much_ram(min(layouts, key=ram_share), board, core_only))
+    sizes = [(count_luts(layout, board, core_only=core_only), layout) for layout in stored]
+    usable = int(_USABLE_LUTS[chip.family] * chip.luts)
+    if (fewest := min(luts for luts, _ in sizes)) > usable:
+        raise ValueError(
+            f"the design does not fit {board.name}: it needs about {fewest:,} LUTs and "
+            f"{usable:,} can be used; use fewer {'lanes, ' if lanes else ''}tuples, taps, planes "
+            "or class slots (--capacity), or more binning"
+        )
+
+    # Half the time that the line takes, so that the core never holds the link up.
+    quick_enough = 0 if core_only else board.clock_mhz * 1e6 / link_limit(design, board) / 2
+
+    def cost(size: tuple[int, Layout]) -> tuple[float, ...]:
+        luts, layout = size
+        return (
+            max(luts, _COMFORTABLE_LUTS[chip.family] * chip.luts),
+            layout.ram.primitive is not None,  # it would wake up without its model
+            max(layout.stacked, _COMFORTABLE_STACK),
+            max(layout.cycles_per_image, quick_enough),
+            luts,
+        )
+
+    return min((size for size in sizes if size[0] <= usable), key=cost)[1]
+
+
+def fits(design: Design, board: Board) -> bool:
+    try:
+        choose_layout(design, board)
+    except ValueError:
+        return False
+    return True
+
+
+def _candidates(design: Design, board: Board, lanes: int | None, wide: bool) -> Iterator[Layout]:
+    rams = [board.chip.block_ram, *([ICE40_SPRAM] if board.chip.sprams else [])]
+    counts = useful_lanes(design) if lanes is None else [lanes]
+    for ram, in_turn, count in product(rams, (False, True), counts):
+        for ports in (1, 2) if ram.dual_port_shapes and count > 1 else (1,):
+            layout = Layout(design, lanes=count, in_turn=in_turn, ports=ports, ram=ram)
+            yield _widened(layout) if wide else layout
+
+
+def _widened(layout: Layout) -> Layout:
+    """`layout` with the narrowest streams that keep up with its lanes."""
+    design, cycles = layout.design, layout.passes * layout.pass_cycles
+    return replace(
+        layout,
+        pixels_per_beat=ceil_div(design.frame_pixels, max(cycles - 1, 1)),
+        scores_per_beat=ceil_div(design.capacity, max(cycles // design.members, 1)),
+    )
+
+
+def _too_much_ram(closest: Layout, board: Board, core_only: bool) -> str:
+    block_rams, sprams = ram_blocks(closest, board, core_only=core_only)
+    if sprams > board.chip.sprams:
+        shortage = f"{sprams:,} SPRAMs and there are {board.chip.sprams}"
+    else:
+        shortage = f"{block_rams:,} block RAMs and there are {board.chip.block_rams}"
+    return (
+        f"the design does not fit {board.name}: with {closest.design.table_bits / 1024:,.0f} kbit "
+        f"of tables and {closest.lanes} lane(s) it needs {shortage}; use fewer taps a tuple (each "
+        "halves the tables), tuples, planes, cell bits or class slots (--capacity), or "
+        "train with --board"
+    )

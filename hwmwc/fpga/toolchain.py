@@ -1,0 +1,80 @@
+"""Synthesis, place-and-route and packing of one component for one board."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from amaranth.lib import wiring
+
+from hwmwc.fpga.boards import Board
+from hwmwc.fpga.pll import Pll
+from hwmwc.fpga.top import Top, platform_for
+from hwmwc.gateware.verilog import to_verilog
+from hwmwc.gateware.yosys import run_tool
+
+_MODULE = "classifier"
+# The logic is shallow and the adders are short: wide LUTs and carry chains would only add area.
+_SYNTHESIS_OPTIONS = {"ecp5": "-nowidelut -noccu2", "ice40": "-nocarry"}
+_CELLS = {"ecp5": ("TRELLIS_COMB", "DP16KD"), "ice40": ("ICESTORM_LC", "ICESTORM_RAM")}
+
+
+@dataclass(frozen=True)
+class Routed:
+    """What nextpnr reports of a routed design, and the bitstream in the working folder."""
+
+    luts: int
+    block_rams: int
+    sprams: int
+    fmax_mhz: float
+    bitstream: Path
+
+
+def implement(
+    component: wiring.Component,
+    board: Board,
+    pll: Pll,
+    folder: Path,
+    *,
+    seed: int = 1,
+    progress: Callable[[int, int], None] | None = None,
+) -> Routed:
+    """Build `component`, which has ports `rx` and `tx`, in `folder`. Missing timing is an error."""
+    family = board.chip.family
+    platform = platform_for(board)
+    # By way of Verilog, since Yosys honours `no_rw_check` only on memories that it infers itself.
+    platform.add_file(f"{_MODULE}.v", to_verilog(component, _MODULE))
+    plan = platform.prepare(
+        Top(board, pll, _MODULE),
+        synth_opts=_SYNTHESIS_OPTIONS[family],
+        # Timing is judged below, from the report, so that the error can say what was reached.
+        nextpnr_opts=f"--report report.json --timing-allow-fail --seed {seed}",
+        ecppack_opts="--compress",
+    )
+    plan.extract(folder)
+    commands = json.loads(plan.files["build_top.json"])["commands"]
+
+    def run(stage: int) -> None:
+        if progress:
+            progress(stage, len(commands))
+        tool, *arguments = commands[stage]
+        run_tool(tool, arguments, folder)
+
+    run(0)
+    run(1)
+    report = json.loads((folder / "report.json").read_text())
+    (clock,) = report["fmax"].values()
+    # nextpnr works the clock out from the PLL's dividers, which checks ours.
+    if abs(clock["constraint"] / pll.mhz - 1) > 1e-3:
+        raise OSError(f"the PLL gives {clock['constraint']:.2f} MHz, not {pll.mhz:.2f}")
+    if clock["achieved"] < pll.mhz:
+        raise OSError(
+            f"timing failed: the routed design reaches {clock['achieved']:.1f} MHz, not "
+            f"{pll.mhz:.1f}; try a lower --clock, another --seed or other --lanes"
+        )
+    run(2)
+
+    used = {cell: count["used"] for cell, count in report["utilization"].items()}
+    luts, block_rams = (used[cell] for cell in _CELLS[family])
+    bitstream = folder / ("top.bit" if family == "ecp5" else "top.bin")
+    return Routed(luts, block_rams, used.get("ICESTORM_SPRAM", 0), clock["achieved"], bitstream)

@@ -7,7 +7,7 @@ from hwmwc.layout import ECP5_EBR, ICE40_EBR, RamKind
 
 @dataclass(frozen=True)
 class Chip:
-    """`luts` counts four-input LUTs. On an iCE40 these are logic cells, each a LUT and a register."""
+    """`luts` counts four-input LUTs; on an iCE40, logic cells of a LUT and a register each."""
 
     name: str
     family: str

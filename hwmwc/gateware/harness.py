@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 
 class Harness(wiring.Component):
-    """Drives every input of `inner` from a shift register on `rx`, and folds every output into `tx`.
+    """Drives every input of `inner` from a shift register on `rx`; folds its outputs into `tx`.
 
     Each of its ports thus starts or ends at a register, and none can be optimised away. The
     harness computes nothing useful, so latency and back-pressure do not apply.

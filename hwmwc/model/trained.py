@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from hwmwc import fusion
 from hwmwc.design import Design, whole_number
 from hwmwc.model import kernel
-from hwmwc.model.chance import SATURATION_LIMIT, Odds, judge
+from hwmwc.model.chance import Odds, judge
 from hwmwc.model.intake import Intake
 from hwmwc.model.labels import Label, check_one_type, encode_labels, in_type_of, plain_label
 from hwmwc.model.scoring import Scorer
@@ -176,7 +176,7 @@ class Model:
 
     def saturated(self) -> list[Label]:
         """The classes whose cells are so full that nearly any image would match them."""
-        return self.classes[self._odds.saturation[self.class_slots] > SATURATION_LIMIT].tolist()
+        return self.classes[self._odds.saturated[self.class_slots]].tolist()
 
     def learnt(self, frames: NDArray, labels: ArrayLike) -> "Model":
         """After one-pass learning of `frames`, saturated or not. New labels take spare slots."""

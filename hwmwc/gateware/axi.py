@@ -7,65 +7,66 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
 
-from hwmwc.gateware.axi_framer import AxiFramer
-from hwmwc.gateware.axi_lite import AxiLite
+from hwmwc.gateware.axi_framer import AxiFramer, pixel_bus_signature
+from hwmwc.gateware.axi_lite import AxiLite, axi_lite_signature
 from hwmwc.gateware.axi_map import AxiWidths
 from hwmwc.gateware.axi_registers import AxiRegisters
 from hwmwc.gateware.core import Core
 from hwmwc.layout import Layout
 
 
-class AxiCore(wiring.Component):
-    """A `Core` with flat ports under the names from which vendor tools infer interfaces.
+def axi_ports(layout: Layout) -> dict[str, wiring.Member]:
+    """Flat ports, under the names from which vendor tools infer interfaces."""
+    widths = AxiWidths(layout)
+    buses = {"s_axis": pixel_bus_signature(layout), "s_axi": axi_lite_signature(widths.address)}
+    return {
+        "aclk": In(1),
+        "aresetn": In(1),
+        **{
+            f"{prefix}_{name}": member.flip()
+            for prefix, signature in buses.items()
+            for name, member in signature.members.items()
+        },
+        "m_axis_tdata": Out(widths.score_data),
+        "m_axis_tlast": Out(1),
+        "m_axis_tuser": Out(1),
+        "m_axis_tvalid": Out(1),
+        "m_axis_tready": In(1),
+    }
 
-    `aclk` and the synchronous `aresetn` drive everything. `s_axis_*` takes a packet of pixels a
-    frame, `m_axis_*` gives a packet of scores for it, with `tuser` set if it was damaged, and
-    `s_axi_*` reaches the registers of `axi_map`. The streams add no latency to the core's, and
-    pass its back-pressure straight on. Unless `learnable`, learning is refused.
+
+class AxiCore(wiring.Component):
+    """A `Core` with `axi_ports`, clocked by `aclk` with the synchronous reset `aresetn`.
+
+    `s_axis_*` takes a packet of pixels for each frame, `m_axis_*` gives a packet of scores, with
+    `tuser` set if the frame was damaged, and `s_axi_*` reaches the registers of `axi_map`. The
+    streams add no latency to the core's, and pass its back-pressure straight on. Unless
+    `learnable`, learning is refused.
     """
 
     def __init__(
         self, layout: Layout, tables: NDArray[np.uint8] | None = None, *, learnable: bool
     ) -> None:
-        self._widths = AxiWidths(layout)
-        self._core = Core(layout, tables)
-        self._framer = AxiFramer(layout)
-        self._lite = AxiLite(self._widths.address)
-        self._registers = AxiRegisters(layout, learnable=learnable)
-        self._buses = {"s_axis": self._framer.bus, "s_axi": self._lite.bus}
-        super().__init__(
-            {
-                "aclk": In(1),
-                "aresetn": In(1),
-                **{
-                    f"{prefix}_{name}": member
-                    for prefix, bus in self._buses.items()
-                    for name, member in bus.signature.members.items()
-                },
-                "m_axis_tdata": Out(self._widths.score_data),
-                "m_axis_tlast": Out(1),
-                "m_axis_tuser": Out(1),
-                "m_axis_tvalid": Out(1),
-                "m_axis_tready": In(1),
-            }
-        )
+        self._layout, self._tables, self._learnable = layout, tables, learnable
+        super().__init__(axi_ports(layout))
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
+        layout, widths = self._layout, AxiWidths(self._layout)
         m.domains.sync = sync = ClockDomain(local=True)
         m.d.comb += [sync.clk.eq(self.aclk), sync.rst.eq(~self.aresetn)]
-        m.submodules.core = core = self._core
-        m.submodules.framer = framer = self._framer
-        m.submodules.lite = self._lite
-        m.submodules.registers = registers = self._registers
+        m.submodules.core = core = Core(layout, self._tables)
+        m.submodules.framer = framer = AxiFramer(layout)
+        m.submodules.lite = lite = AxiLite(widths.address)
+        m.submodules.registers = registers = AxiRegisters(layout, learnable=self._learnable)
 
-        for prefix, bus in self._buses.items():
+        for prefix, bus in (("s_axis", framer.bus), ("s_axi", lite.bus)):
             for name, member in bus.signature.members.items():
                 port, inner = getattr(self, f"{prefix}_{name}"), getattr(bus, name)
                 m.d.comb += inner.eq(port) if member.flow == In else port.eq(inner)
 
         wiring.connect(m, framer.pixels, core.pixels)
-        wiring.connect(m, self._lite.access, registers.access)
+        wiring.connect(m, lite.access, registers.access)
         wiring.connect(m, registers.commands, core.commands)
         wiring.connect(m, core.rows, registers.rows)
         m.d.comb += [
@@ -75,15 +76,11 @@ class AxiCore(wiring.Component):
             registers.frames.valid.eq(framer.finished),
             registers.frames.payload.eq(framer.pixels.p.tag),
             registers.idle.eq(framer.idle & core.idle),
+            core.scores.ready.eq(self.m_axis_tready),
+            self.m_axis_tvalid.eq(core.scores.valid),
+            self.m_axis_tlast.eq(core.scores.p.last),
+            self.m_axis_tuser.eq(core.scores.p.damaged),
         ]
-
-        scores = core.scores
-        m.d.comb += [
-            self.m_axis_tvalid.eq(scores.valid),
-            scores.ready.eq(self.m_axis_tready),
-            self.m_axis_tlast.eq(scores.p.last),
-            self.m_axis_tuser.eq(scores.p.damaged),
-        ]
-        for index, score in enumerate(scores.p.scores):
-            m.d.comb += self.m_axis_tdata.word_select(index, self._widths.score).eq(score)
+        for index, score in enumerate(core.scores.p.scores):
+            m.d.comb += self.m_axis_tdata.word_select(index, widths.score).eq(score)
         return m

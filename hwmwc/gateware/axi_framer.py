@@ -10,6 +10,13 @@ from hwmwc.gateware.ports import pixel_beat
 from hwmwc.layout import Layout
 
 
+def pixel_bus_signature(layout: Layout) -> wiring.Signature:
+    """The AXI4-Stream of pixels, as its source sees it."""
+    bits = AxiWidths(layout).pixel_data
+    payload = {"tdata": Out(bits), "tkeep": Out(bits // 8), "tlast": Out(1)}
+    return wiring.Signature(payload | {"tvalid": Out(1), "tready": In(1)})
+
+
 class AxiFramer(wiring.Component):
     """Gives one frame on `pixels` for each packet on `bus`, with no latency and no gaps.
 
@@ -21,11 +28,9 @@ class AxiFramer(wiring.Component):
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        bits = AxiWidths(layout).pixel_data
-        bus = {"tdata": Out(bits), "tkeep": Out(bits // 8), "tlast": Out(1)}
         super().__init__(
             {
-                "bus": In(wiring.Signature(bus | {"tvalid": Out(1), "tready": In(1)})),
+                "bus": In(pixel_bus_signature(layout)),
                 "pixels": Out(stream.Signature(pixel_beat(layout))),
                 "learn": In(1),
                 "slot": In(range(layout.design.capacity)),

@@ -22,6 +22,7 @@ write_verilog -noparallelcase design.v
 
 # Yosys relies on Verilog's own rules for extending operands, which Verilator warns about.
 _LINT_WAIVERS = ("WIDTH",)
+_SIMULATOR_KEYWORDS = ("bool", "wreal", "wone")
 
 
 def to_verilog(component: wiring.Component, name: str) -> str:
@@ -30,10 +31,26 @@ def to_verilog(component: wiring.Component, name: str) -> str:
     Ports are named by their path in the signature, joined with `__`. A `sync` domain that the
     component does not define itself adds `clk` and `rst`.
     """
+    try:
+        netlist = rtlil.convert(component, name, emit_src=False)
+    except OverflowError as error:
+        raise ValueError(
+            "the design needs a signal of over 65,536 bits, more than Verilog tools must take; "
+            "use a smaller frame, fewer classes, or members in turn"
+        ) from error
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        (folder / "design.il").write_text(rtlil.convert(component, name, emit_src=False))
+        (folder / "design.il").write_text(netlist)
         run_yosys(_SCRIPT, folder)
         _banner, _, modules = (folder / "design.v").read_text().partition("\n")
     waivers = "".join(f"/* verilator lint_off {warning} */\n" for warning in _LINT_WAIVERS)
     return f"/* verilator lint_save */\n{waivers}{modules}/* verilator lint_restore */\n"
+
+
+def is_keyword(identifier: str) -> bool:
+    """Whether Verilog, SystemVerilog or a simulator reserves `identifier`."""
+    # Yosys knows the standards' keywords, and escapes a module that is named by one.
+    script = f"read_rtlil <<END\nmodule \\{identifier}\nend\nEND\nwrite_verilog\n"
+    with TemporaryDirectory() as folder:
+        log = run_yosys(script, Path(folder))
+    return identifier in _SIMULATOR_KEYWORDS or f"module \\{identifier} " in log

@@ -1,0 +1,86 @@
+"""`hwmwc export`."""
+
+from pathlib import Path
+
+import click
+
+from hwmwc.cli.options import PATH, board_option, json_option, model_argument
+from hwmwc.cli.output import print_facts, print_json, progress_bar, say
+
+
+@click.command()
+@model_argument
+@click.option(
+    "-o", "--output", "folder", type=PATH, required=True, metavar="DIR", help="Folder to write to."
+)
+@click.option(
+    "--name",
+    default="hwmwc_core",
+    show_default=True,
+    help="The top module's name, and the start of every file and C name.",
+)
+@board_option("Lay the core out to fit this board's FPGA.")
+@click.option("--lanes", type=int, metavar="N", help="Tuples of a member looked up in each cycle.")
+@click.option("--pixels-per-beat", type=int, metavar="N", help="Width of the pixel stream.")
+@click.option("--scores-per-beat", type=int, metavar="N", help="Width of the score stream.")
+@click.option("--in-turn", is_flag=True, help="Let the members share one engine: smaller, slower.")
+@click.option("--dual-port", is_flag=True, help="Let two lanes share each true dual-port RAM.")
+@json_option
+def command(
+    model_path: Path,
+    folder: Path,
+    name: str,
+    board_name: str | None,
+    lanes: int | None,
+    pixels_per_beat: int | None,
+    scores_per_beat: int | None,
+    in_turn: bool,
+    dual_port: bool,
+    as_json: bool,
+) -> None:
+    """Write the core as Verilog with AXI ports, a C header and a test bench.
+
+    Unless told otherwise, it has the most lanes that fill block RAMs well, and streams just wide
+    enough to keep up with them.
+    """
+    from hwmwc.fpga.export.folder import export
+    from hwmwc.fpga.export.sizing import default_layout, with_streams
+    from hwmwc.gateware.axi_map import AxiWidths
+    from hwmwc.model.storage import load_model
+
+    model = load_model(model_path)
+    streams = {"pixels_per_beat": pixels_per_beat, "scores_per_beat": scores_per_beat}
+    if board_name is None:
+        ports = 2 if dual_port else 1
+        layout = default_layout(model.design, lanes=lanes, in_turn=in_turn, ports=ports, **streams)
+    elif in_turn or dual_port:
+        raise ValueError("--board decides --in-turn and --dual-port itself; leave them out")
+    else:
+        from hwmwc.fpga.boards import find_board
+        from hwmwc.fpga.fitting import choose_layout
+
+        fitted = choose_layout(model.design, find_board(board_name), lanes=lanes, core_only=True)
+        layout = with_streams(fitted, **streams)
+    with progress_bar("Generating Verilog"):
+        paths = export(model, layout, folder, name)
+
+    knobs = ("lanes", "pixels_per_beat", "scores_per_beat", "in_turn", "ports")
+    if as_json:
+        reported = (*knobs, "cycles_per_image", "latency")
+        print_json({"name": name, "files": paths} | {key: getattr(layout, key) for key in reported})
+        return
+    widths = AxiWidths(layout)
+    sharing = "members in turn" if layout.in_turn else "for each member"
+    print_facts(
+        {
+            "Module": name,
+            "Lanes": f"{layout.lanes}, {sharing}{', two to a RAM' if layout.ports == 2 else ''}",
+            "Pixel beat": f"{layout.pixels_per_beat} x {widths.pixel} bits",
+            "Score beat": f"{layout.scores_per_beat} x {widths.score} bits",
+            "Cycles an image": layout.cycles_per_image,
+            "Latency in cycles": layout.latency,
+        }
+    )
+    if layout.ram.primitive:
+        say(f"{layout.ram.name} has no initial contents: the host must write the tables.")
+    say(f"Wrote {len(paths)} files; start with {folder / f'{name}_README.md'}")

@@ -1,0 +1,56 @@
+"""A layout for an FPGA that we know nothing about, except that it has block RAM."""
+
+from dataclasses import replace
+
+from hwmwc.design import Design
+from hwmwc.gateware.axi_map import AxiWidths
+from hwmwc.layout import ANY_RAM, ECP5_EBR, Layout, ceil_div
+
+# The widest stream that DMA engines commonly take.
+MAX_STREAM_BITS = 1024
+# How many more blocks than the fewest possible the default may take, for speed.
+RAM_ALLOWANCE = 1.1
+
+
+def default_layout(
+    design: Design,
+    *,
+    lanes: int | None = None,
+    pixels_per_beat: int | None = None,
+    scores_per_beat: int | None = None,
+    in_turn: bool = False,
+    ports: int = 1,
+) -> Layout:
+    """With no `lanes`: the fastest layout whose RAMs fill 18-kbit blocks well."""
+    # Only the fewest lanes for each number of turns are worth having.
+    useful = {ceil_div(design.tuples, turns) for turns in range(1, design.tuples + 1)}
+    # Xilinx's 18-kbit blocks take the ECP5's shapes, and Intel's are much the same.
+    layouts = [
+        Layout(design, lanes=count, in_turn=in_turn, ports=ports, ram=ECP5_EBR)
+        for count in (useful if lanes is None else [lanes])
+    ]
+    allowed = RAM_ALLOWANCE * min(layout.table_blocks for layout in layouts)
+    frugal = (
+        with_streams(layout, pixels_per_beat, scores_per_beat)
+        for layout in layouts
+        if layout.table_blocks <= allowed
+    )
+    fastest = min(frugal, key=lambda layout: (layout.cycles_per_image, layout.lanes))
+    return replace(fastest, ram=ANY_RAM)
+
+
+def with_streams(
+    layout: Layout, pixels_per_beat: int | None = None, scores_per_beat: int | None = None
+) -> Layout:
+    """`layout` with these stream widths, or else the narrowest powers of two that keep up."""
+    design, widths = layout.design, AxiWidths(layout)
+    pixels = _choices(pixels_per_beat, min(design.frame_pixels, MAX_STREAM_BITS // widths.pixel))
+    scores = _choices(scores_per_beat, min(design.capacity, MAX_STREAM_BITS // widths.score))
+    layouts = (
+        replace(layout, pixels_per_beat=p, scores_per_beat=s) for p in pixels for s in scores
+    )
+    return min(layouts, key=lambda layout: layout.cycles_per_image)
+
+
+def _choices(given: int | None, most: int) -> list[int]:
+    return [1 << power for power in range(most.bit_length())] if given is None else [given]

@@ -1,0 +1,86 @@
+import json
+import os
+
+import pytest
+from click.testing import CliRunner
+
+from hwmwc.cli import main
+from hwmwc.fpga.export import contents
+from hwmwc.model.storage import save_model
+from tests.fpga.export.models import simulate, small_model
+
+
+@pytest.fixture
+def export(tmp_path):
+    save_model(small_model(), tmp_path / "model.mwc")
+    arguments = ["export", str(tmp_path / "model.mwc"), "-o", str(tmp_path / "my rtl" / "ip")]
+    return lambda *options: CliRunner().invoke(main, [*arguments, *options])
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "my rtl" / "ip"
+
+
+def contents_of(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def assert_refused(result, cause):
+    assert result.exit_code == 2
+    assert cause in result.stderr
+    assert result.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("options", [["--in-turn", "--dual-port"], ["--board", "ulx3s-85f"]])
+def test_export_with_knobs_or_a_board(export, folder, options):
+    report = json.loads(export("--name", "Faces2", "--lanes", "3", "--json", *options).stdout)
+    assert report["lanes"] == 3
+    assert sorted(report["files"]) == sorted(map(str, folder.iterdir()))
+    assert simulate(folder, "Faces2")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        *((name, "not an identifier") for name in ("", "2x", "a-b", "../a", "a;b", "é", "a\n")),
+        *((name, "keyword") for name in ("module", "logic", "bool")),
+        ("aclk", "ports"),
+    ],
+)
+def test_bad_names_are_refused(export, folder, name, cause):
+    assert_refused(export("--name", name), cause)
+    assert not folder.exists()
+
+
+def test_tables_too_large_for_any_fpga_are_refused(export, monkeypatch):
+    monkeypatch.setattr(contents, "MAX_TABLE_BITS", 100)
+    assert_refused(export(), "train a smaller design")
+
+
+def test_a_users_file_is_never_replaced(export, folder):
+    folder.mkdir(parents=True)
+    (folder / "top.v").write_text("module top; endmodule")
+    assert_refused(export("--name", "top"), "top.v: is not part of an earlier export")
+    assert contents_of(folder) == {"top.v": b"module top; endmodule"}
+
+
+def test_an_earlier_export_is_replaced_whole_or_not_at_all(export, folder, monkeypatch):
+    assert "hwmwc_core_README.md" in export("--lanes", "1").stdout
+    (folder / "README.md").write_text("mine")
+    before = contents_of(folder)
+    room = iter(range(5))
+
+    def fill_the_disk(descriptor):
+        if next(room, None) is None:
+            raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fill_the_disk)
+        assert_refused(export("--lanes", "2"), "cannot write: No space left")
+    assert contents_of(folder) == before
+    assert export("--lanes", "2").exit_code == 0
+    after = contents_of(folder)
+    assert after.keys() == before.keys()
+    assert after["README.md"] == b"mine"
+    assert after["hwmwc_core.v"] != before["hwmwc_core.v"]

@@ -1,0 +1,80 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from hwmwc import fusion
+from hwmwc.fpga.export import contents
+from hwmwc.gateware.axi_map import Register
+from hwmwc.layout import Layout
+from hwmwc.model import reference
+from tests.fpga.export.models import run, small_model
+
+STRICT = ("-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror")
+
+
+@pytest.fixture
+def run_c(tmp_path):
+    """Compiles `body` as a main function with a model's header, and gives its output."""
+
+    def compile_and_run(model, body, data=b"", compiler=("gcc", "-std=c99")):
+        layout = Layout(model.design, scores_per_beat=3)
+        (tmp_path / "m.h").write_text(contents.render("host.h", model, layout, "m"))
+        source = f'#include "m.h"\n#include <stdio.h>\nint main(void) {{ {body} return 0; }}\n'
+        (tmp_path / "main.c").write_text(source)
+        run(tmp_path, *compiler, *STRICT, "-o", "main", "main.c")
+        return run(tmp_path, tmp_path / "main", input=data).stdout
+
+    return compile_and_run
+
+
+BIN_IMAGES = """
+    m_pixel image[M_IMAGE_ROWS * M_IMAGE_COLUMNS], frame[M_FRAME_PIXELS];
+    while (fread(image, sizeof image, 1, stdin) && !m_make_frame(image, frame))
+        fwrite(frame, sizeof frame, 1, stdout);
+"""
+DECIDE = """
+    m_score packet[M_PACKET_SCORES];
+    while (fread(packet, sizeof packet, 1, stdin)) printf("%d ", m_decide(packet));
+"""
+
+
+@pytest.mark.parametrize(("bits", "binning"), [(8, 1), (5, 3), (16, 4)])
+def test_frames_are_the_references(run_c, bits, binning):
+    model = small_model(image_shape=(23, 30), pixel_bits=bits, binning=binning)
+    images = np.random.default_rng(0).integers(0, 1 << bits, (9, 23, 30), model.design.pixel_dtype)
+    images[0] = (1 << bits) - 1
+    expected = reference.bin_images(model.design, images)
+    if bits == 5:
+        images[-1, 4, 4], expected = 32, expected[:-1]
+    assert run_c(model, BIN_IMAGES, images.tobytes()) == expected.tobytes()
+
+
+@pytest.mark.parametrize("calibrated", [False, True])
+@pytest.mark.parametrize("rule", contents.C_RULES)
+def test_decisions_are_the_models(run_c, rule, calibrated):
+    model = small_model(rule=rule, members=4)
+    # Two classes with the same tables have the same chance, so `balanced` can tie too.
+    model = replace(model, tables=model.tables[..., [0, 1, 0, 3]])
+    if calibrated:
+        margin = 2.0 if rule in ("total", "plurality", "majority") else 0.123
+        model = replace(model, calibration=fusion.Calibration(rule, margin, None))
+    # Few values, so that ties and members with no score are common.
+    packets = np.random.default_rng(0).integers(0, 4, (3000, 4, 6), np.uint8)
+    packets[0] = 0
+    decisions = model.decide(model.class_scores(packets))
+    expected = np.where(decisions < 0, -1, model.class_slots[decisions]).tolist()
+    assert set(expected) == {-1, 0, 2, 3}
+    assert list(map(int, run_c(model, DECIDE, packets.tobytes()).split())) == expected
+
+
+def test_labels_stay_text(run_c):
+    labels = ('"); exit(1); /*', "*/ \\", "Zoë 7\n#error", "??/ \x01234 {{ name }} %s", None)
+    body = 'for (int i = 0; m_labels[i]; i++) printf("%s|", m_labels[i]);'
+    assert run_c(small_model(labels), body).decode().split("|")[:-1] == list(labels[:-1])
+
+
+def test_the_header_is_also_cpp_and_has_the_register_map(run_c):
+    body = "".join(f'printf("%u ", M_REG_{register.name});' for register in Register)
+    output = run_c(small_model(rule="median"), body, compiler=("g++", "-std=c++11"))
+    assert list(map(int, output.split())) == list(Register)

@@ -40,11 +40,6 @@ def command(folder: Path, splits: int, report: Path | None, seed: int, as_json: 
     if len(dataset) > MAX_IMAGES:
         raise ValueError(f"{folder}: has {len(dataset):,} images, and the ORL faces are 400")
     faces = read_training_set(dataset, PIXEL_BITS)
-    original = is_original_orl(faces.images, faces.labels)
-    provenance = f"{folder} is the original ORL database."
-    if not original:
-        provenance = f"{folder} is not the original ORL database, so expect other figures."
-        note(f"Warning: {provenance}")
     with progress_bar("Training and testing") as progress:
         try:
             study = run_study(
@@ -54,6 +49,11 @@ def command(folder: Path, splits: int, report: Path | None, seed: int, as_json: 
         except ValueError as error:
             raise ValueError(f"{folder}: {error}") from None
     voting = run_voting(study)
+    original = is_original_orl(faces.images, faces.labels)
+    provenance = f"{folder} is the original ORL database."
+    if not original:
+        provenance = f"{folder} is not the original ORL database, so expect other figures."
+        note(f"Warning: {provenance}")
     lead = (
         f"{provenance} Means over {splits} random splits of {len(dataset):,} images of "
         f"{len(study.classes)} people, half of each person's for training."

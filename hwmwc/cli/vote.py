@@ -69,7 +69,8 @@ def command(
     else:
         _print_decisions(table, decided)
         _print_summary(table, decided, rule)
-        _print_analysis(table, decided, rule, [aim] if aim else list(fusion.AIMS))
+        if table.truth is not None:
+            _print_analysis(table, rule, [aim] if aim else list(fusion.AIMS))
         if output:
             say(f"Saved the rule as {output}.")
 
@@ -83,11 +84,8 @@ def _labels(table: VoteTable, decided: NDArray) -> list[str | None]:
 
 
 def _certified_rule(path: Path, table: VoteTable, reliability: float) -> fusion.VoteRule:
-    if table.truth is None:
-        raise ValueError(f"{path}: --reliability needs a column of true labels, headed truth")
-    known = table.truth != fusion.NO_CLASS
     try:
-        return fusion.calibrate_votes(table.votes[known], table.truth[known], reliability)
+        return fusion.calibrate_votes(*table.labelled(), reliability)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
@@ -104,10 +102,9 @@ def _summary(table: VoteTable, decided: NDArray, rule: fusion.VoteRule | None) -
     if rule:
         summary["rule"] = rule_as_dict(rule, table.experts)
     if table.truth is not None:
-        known = table.truth != fusion.NO_CLASS
-        votes, truth = table.votes[known], table.truth[known]
+        votes, truth = table.labelled()
         members, advice = fusion.member_rates(votes, truth), fusion.advise(votes, truth)
-        summary |= fusion.rates(decided[known], truth).to_dict()
+        summary |= fusion.rates(decided[table.truth != fusion.NO_CLASS], truth).to_dict()
         summary["members"] = dict(zip(table.experts, map(asdict, members), strict=True))
         summary["options"] = [asdict(option) for option in advice.options]
         summary["advice"] = {
@@ -150,20 +147,15 @@ def _print_summary(table: VoteTable, decided: NDArray, rule: fusion.VoteRule | N
     print_facts({name: fact for name, fact in facts.items() if fact})
 
 
-def _print_analysis(
-    table: VoteTable, decided: NDArray, rule: fusion.VoteRule | None, aims: list[str]
-) -> None:
-    if table.truth is None:
-        return
-    known = table.truth != fusion.NO_CLASS
-    votes, truth = table.votes[known], table.truth[known]
+def _print_analysis(table: VoteTable, rule: fusion.VoteRule | None, aims: list[str]) -> None:
+    votes, truth = table.labelled()
     results = [
         *zip(table.experts, fusion.member_rates(votes, truth), strict=True),
         ("plurality vote", fusion.rates(fusion.plurality(votes), truth)),
         ("majority vote", fusion.rates(fusion.majority(votes), truth)),
     ]
     if rule:
-        results.append(("certified rule", fusion.rates(decided[known], truth)))
+        results.append(("certified rule", fusion.rates(rule.decide(votes), truth)))
     rows = [(name, *rate_cells(rates)) for name, rates in results]
     show(Table(f"Rates on {counted(len(truth), 'labelled row')}", ["", *RATE_HEADERS], rows))
     curve = fusion.quorum_curve(votes, truth)

@@ -80,14 +80,15 @@ def _regularity(sample: list[list[str]]) -> tuple[int, int]:
 
 
 def _find_header(sample: list[list[str]], is_heading: Callable[[str], bool]) -> int:
-    """The first row to name every column in use. The first may go unnamed, as an index does."""
+    """The first row to name the columns that most rows use. An index needs no name."""
     if not sample:
         raise ValueError("is empty")
     filled = [{at for at, cell in enumerate(row) if cell.strip()} for row in sample]
     if max(map(len, filled)) < 2:
         raise ValueError("has only one column; separate columns by commas, semicolons or tabs")
-    uses = Counter(chain.from_iterable(filled[len(filled) // 2 :]))
-    in_use = {at for at, rows in uses.items() if at and rows > len(sample) // 20}
+    body = filled[len(filled) // 3 :]
+    uses = Counter(chain.from_iterable(body))
+    in_use = {at for at, rows in uses.items() if at and rows > len(body) / 2}
     tabular = [at for at, named in enumerate(filled) if len(named) > 1]
     complete = [at for at in tabular if filled[at] >= in_use]
     headed = [at for at in complete + tabular if any(map(is_heading, sample[at]))]

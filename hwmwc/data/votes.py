@@ -43,6 +43,13 @@ class VoteTable:
     sources: list[str] | None
     ignored: list[str]
 
+    def labelled(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The votes and truth of the rows whose truth is given."""
+        if self.truth is None:
+            raise ValueError("has no true labels; give them in a column headed truth")
+        known = self.truth != NO_CLASS
+        return self.votes[known], self.truth[known]
+
 
 def heading_key(name: str) -> str:
     """What two spellings of a column's name have in common."""

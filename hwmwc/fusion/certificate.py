@@ -88,7 +88,9 @@ def merits(curve: Curve, certifying: int, target: float) -> NDArray[np.float64]:
     # The best of many rules looks better than it is.
     wrong += 0.5 * np.sqrt(wrong)
     allowed = _errors_allowed(accepted, target)
-    return share * betabinom.cdf(allowed, accepted, wrong, curve.right + 0.5) ** _CAUTION
+    chance = betabinom.cdf(allowed, accepted, wrong, curve.right + 0.5)
+    # Where none has a chance, the most reliable gives the most useful account of the failure.
+    return share * chance**_CAUTION + 1e-9 * curve.right / (curve.right + curve.wrong + 1)
 
 
 def certify(decisions: Labels, truth: Labels, target: float) -> Certificate:

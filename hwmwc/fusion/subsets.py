@@ -86,6 +86,8 @@ def best_subset(
         result = measure(weights)
         return result.recognition, -result.error
 
-    best_alone = max(map(tuple, np.eye(members, dtype=int).tolist()), key=merit)
-    weights = search_weights(merit, [(1,) * members, best_alone], heaviest=1)
+    alone = np.eye(members, dtype=int)
+    strongest_first = sorted(map(tuple, alone.tolist()), key=merit, reverse=True)
+    strongest_few = max(map(tuple, np.cumsum(strongest_first, axis=0).tolist()), key=merit)
+    weights = search_weights(merit, [(1,) * members, strongest_few], heaviest=1)
     return Subset(tuple(np.flatnonzero(weights).tolist()), measure(weights))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hwmwc.fusion import Curve, Rates
 from hwmwc.report.page import Plot
-from hwmwc.report.style import BLUE, GREEN, GREY, INK, MUTED, ORANGE, add_legend, new_axes, svg_uri
+from hwmwc.report.style import BLUE, GREEN, GREY, INK, ORANGE, add_legend, new_axes, svg_uri
 
 _COLOURS = BLUE, ORANGE, GREEN
 _MOST_POINTS = 500
@@ -39,7 +39,9 @@ def member_errors(
     axes.set_ylim(0, 1.12 * max(*errors, *paper, fused or 0, 1))
     axes.grid(False, axis="x")
     add_legend(axes)
-    return Plot(svg_uri(axes), "Each member's error on its own. A tie counts as an error.")
+    return Plot(
+        svg_uri(axes), "Each member's error on its own. Here a tie or rejection counts as one."
+    )
 
 
 def kappa_against_gain(series: Mapping[str, Sequence[KappaGain]], caption: str) -> Plot:
@@ -50,7 +52,7 @@ def kappa_against_gain(series: Mapping[str, Sequence[KappaGain]], caption: str) 
         kappas, gains, _ = zip(*points, strict=True)
         axes.scatter(kappas, gains, 34, colour, alpha=0.85, edgecolors="white", label=label)
         for kappa, gain, name in points:
-            axes.annotate(name, (kappa, gain), (4, 4), textcoords="offset points", size=8, c=MUTED)
+            axes.annotate(name, (kappa, gain), (4, 4), textcoords="offset points", size=7, c=colour)
     axes.margins(0.1)
     add_legend(axes)
     return Plot(svg_uri(axes), caption)

@@ -34,7 +34,7 @@ def write_reproduction(
         for name in (_FEATURED, "R1-R10")
     ]
     errors.append(("eigenfaces", study.error(study.eigenfaces), published.EIGENFACES))
-    headlines = {f"error, {name} (paper {paper}%)": f"{ours:.2f}%" for name, ours, paper in errors}
+    headlines = {f"{name} (paper {paper}%)": f"{ours:.2f}% error" for name, ours, paper in errors}
     headlines["figures within tolerance"] = f"{sum(c.agrees for c in held)} of {len(held)}"
     page = [
         Section("Agreement", _settings(study), [comparison.differences(study)]),
@@ -75,15 +75,9 @@ def _sirlantzis_sections(study: Study) -> list[Section]:
     errors = plots.member_errors(
         list(study.members), list(study.members.values()), paper=list(published.MEMBERS.values())
     )
-    gains = plots.kappa_against_gain(
-        {
-            "ours": [(e.kappa, e.absolute_gain, name) for name, e in study.ensembles.items()],
-            "paper": [(e.kappa, e.best - e.sum, "") for e in published.ENSEMBLES.values()],
-        },
-        "Kappa against gain. Low agreement does not pay when it comes from poor members.",
-    )
+    gains = [_kappa_against_gain(study, family) for family in comparison.FAMILIES]
     return [
-        Section("Members", "One classifier a layer; L1 is the lowest bit.", [errors, members]),
+        Section("Members", "One classifier a layer; L1 is the lowest bit.", [errors, *members]),
         Section(
             "Fusion",
             "Mean, deviation and best describe the members. Vote is the plurality, and gain is how "
@@ -96,6 +90,15 @@ def _sirlantzis_sections(study: Study) -> list[Section]:
             [gains, diversity],
         ),
     ]
+
+
+def _kappa_against_gain(study: Study, family: str) -> Plot:
+    ours, paper = (
+        [(row.kappa, row.best - row.sum, name) for name, row in rows.items() if name[0] == family]
+        for rows in (study.ensembles, published.ENSEMBLES)
+    )
+    caption = f"Kappa against gain for the {comparison.FAMILIES[family]} layers."
+    return plots.kappa_against_gain({"ours": ours, "paper": paper}, caption)
 
 
 def _lam_suen_section(voting: Voting) -> Section:

@@ -1,11 +1,13 @@
 """The sections that the evaluation and the reproduction pages share."""
 
 from collections.abc import Callable, Sequence
+from pathlib import PurePath
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hwmwc import fusion
+from hwmwc.data.listing import natural_key
 from hwmwc.design import Design
 from hwmwc.model.reference import select_plane
 from hwmwc.report import plots
@@ -19,6 +21,10 @@ _REJECTIONS_LISTED = (0, 1, 2, 5, 10, 20, 50)
 _REJECTED, _STRANGER = "(rejected)", "(not enrolled)"
 
 
+def _short(source: str) -> str:
+    return "/".join(PurePath(source).parts[-2:])
+
+
 def plane_pictures(design: Design, frame: NDArray, names: Sequence[str]) -> list[Picture]:
     return [
         picture(select_plane(design, plane, frame[None])[0], name)
@@ -27,7 +33,7 @@ def plane_pictures(design: Design, frame: NDArray, names: Sequence[str]) -> list
 
 
 def planes_section(frame: NDArray, source: str, planes: list[Picture]) -> Section:
-    text = f"Each member sees one binary plane of the frame. These are from {source}."
+    text = f"Each member sees one binary plane of the frame. These are from {_short(source)}."
     return Section("Planes", text, [Gallery([picture(frame, "frame"), *planes])])
 
 
@@ -60,9 +66,11 @@ def confusion_section(classes: Sequence[str], truth: NDArray, decisions: NDArray
         return Section("Confusion", text, [[plot, *tables]])
     matrix = np.zeros((len(rows), len(columns)), np.int64)
     matrix[true, decided] = counts
-    height = len(classes) + (fusion.NO_CLASS in true)
+    order = sorted(range(len(classes)), key=lambda at: natural_key(classes[at]))
+    down, across = [*order, *[-1] * (fusion.NO_CLASS in true)], [*order, -1]
+    printed = Matrix([rows[i] for i in down], [columns[i] for i in across], matrix[down][:, across])
     text = "The confusion matrix has a row for each true class and a column for each decision."
-    return Section("Confusion", text, [Matrix(rows[:height], columns, matrix[:height]), *tables])
+    return Section("Confusion", text, [printed, *tables])
 
 
 def misreads_section(
@@ -80,7 +88,7 @@ def misreads_section(
     shown = missed[np.lexsort((-margins[missed], rejected))[:_MOST_MISREADS]]
     names = [*classes, _REJECTED]
     pictures = [
-        picture(pixels, f"{label} → {names[decision]}", source)
+        picture(pixels, f"{label} → {names[decision]}", _short(source))
         for decision, (pixels, label, source) in zip(decisions[shown], describe(shown), strict=True)
     ]
     text = (

@@ -19,6 +19,7 @@ PRESETS = {"L": "paper-ordered", "R": "paper-random"}
 PIXEL_BITS = 8
 EIGENFACES = 40
 MAX_IMAGES = 2000
+MAX_PEOPLE = 200
 
 _ORL_FINGERPRINT = "f88ee938f1639d80e4bf31c73e4f699237f5c906bd9fb6300526e6f71cb64e2c"
 
@@ -102,8 +103,8 @@ def run_study(
 ) -> Study:
     """Train on half of each person's 8-bit images and test on the rest, `splits` times."""
     classes, people, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    if len(classes) < 2 or counts.min() < 2:
-        raise ValueError("the study needs 2 or more people, with 2 or more images of each")
+    if not 2 <= len(classes) <= MAX_PEOPLE or counts.min() < 2:
+        raise ValueError(f"the study needs 2 to {MAX_PEOPLE} people, with 2 or more images of each")
     rng = np.random.default_rng(seed)
     learning = np.stack([draw_half(people, rng) for _ in range(splits)])
     tested = np.nonzero(~learning)[1].reshape(splits, -1)

@@ -49,7 +49,7 @@ def advice_table(advice: Advice, names: Sequence[str], aims: Sequence[str]) -> T
         predicted, measured = advice.predicted_choice(aim), advice.measured_choice(aim)
         agrees = getattr(predicted.measured, aim) == getattr(measured.measured, aim)
         verdict = (
-            f"{predicted.action}; theory and measurement agree"
+            f"{predicted.action}; theory advises it and no option measured better"
             if agrees
             else f"{measured.action}, as measured; theory would {predicted.action}"
         )

@@ -12,8 +12,8 @@ from hwmwc.report.tables import Table
 
 ZIGZAG_POOLS = ("L4-L8", "R1-R10")
 # The paper takes fours from six experts, and fives from seven.
-FOURS_POOL = members_of("L3-L8")
-FIVES_POOL = [*members_of("L4-L8"), "R1", "R2"]
+FOURS_POOL = ["L4", "L5", "L7", "L8", "R1", "R2"]
+FIVES_POOL = ["L4", "L5", "L6", "L7", "L8", "R1", "R2"]
 ACTIONS = ("keep all", "double the best", "drop the worst")
 
 
@@ -84,7 +84,7 @@ def fours_table(voting: Voting) -> Table:
         (" ".join(four.members), four.d, *(four.rates[a].recognition for a in ACTIONS[1:]))
         for four in voting.fours
     ]
-    right = sum((d > 0) == (doubled > dropped) for _, d, doubled, dropped in rows)
+    right = sum(d * (doubled - dropped) > 0 for _, d, doubled, dropped in rows)
     note = (
         "For independent members, doubling recognises more than dropping exactly when d > 0. "
         f"That holds for {right} of these {len(rows)}."

@@ -1,0 +1,84 @@
+import json
+
+import numpy as np
+import pytest
+
+from hwmwc import fusion
+from tests.cli.commands import error_of, hwmwc, hwmwc_json
+
+SMALL = """id,a,b,[bold]c,truth
+one,cat,cat,dog,cat
+two,dog,,cat,dog
+three,dog,dog,dog,cat
+four,cat,cat,,cat
+five,dog,dog,dog,
+"""
+
+
+def write_table(path, columns):
+    rows = [columns, *zip(*columns.values(), strict=True)]
+    path.write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    return path
+
+
+def experts(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(0, 10, rows)
+    accuracies = {"a": 0.95, "b": 0.9, "c": 0.85, "noise": 0}
+    return {
+        name: np.where(rng.random(rows) < accuracy, truth, rng.integers(0, 10, rows))
+        for name, accuracy in accuracies.items()
+    } | {"truth": truth}
+
+
+@pytest.fixture
+def small(tmp_path):
+    (tmp_path / "votes.csv").write_text(SMALL)
+    return tmp_path / "votes.csv"
+
+
+def test_rates_cover_the_labelled_rows_and_decisions_all(small):
+    result = hwmwc_json("vote", small)
+    rates = [result[key] for key in ("images", "recognition", "error", "rejection")]
+    assert rates == [4, 50, 25, 25]
+    assert result["decisions"] == ["cat", None, "dog", "cat", "dog"]
+    assert result["kappa"] == fusion.kappa([[0, 0, 1], [1, -1, 0], [1] * 3, [0, 0, -1], [1] * 3])
+
+
+def test_the_text_and_the_decisions_file(small, tmp_path):
+    shown = hwmwc("vote", small, "--aim", "error", "--decisions", tmp_path / "out.csv").stdout
+    assert all(part in shown for part in ("(rejected)", "[bold]c", "kappa", "For fewer errors"))
+    assert "For more recognition" not in shown
+    assert (tmp_path / "out.csv").read_text().split()[:3] == ["source,decision", "one,cat", "two,"]
+
+
+def test_without_truth_there_are_no_rates(tmp_path):
+    path = write_table(tmp_path / "votes.csv", {"a": "xx", "b": "xx"})
+    result = hwmwc_json("vote", path)
+    assert (result["kappa"], "recognition" in result) == (None, False)
+    assert "undefined" in hwmwc("vote", path).stdout
+    assert "no true labels" in error_of("vote", path, "--reliability", 90)
+
+
+def test_a_certified_rule_applies_to_new_rows_by_expert_name(tmp_path):
+    path, rule = write_table(tmp_path / "votes.csv", experts(3000)), tmp_path / "rule.json"
+    assert "95% confidence" in hwmwc("vote", path, "--reliability", "98%", "-o", rule).stdout
+    saved = json.loads(rule.read_text())
+    new = experts(2000, seed=1)
+    result = hwmwc_json("vote", write_table(path, dict(reversed(new.items()))), "--rule", rule)
+    votes = np.column_stack([new[name] for name in saved["weights"]])
+    expected = fusion.quorum(votes, saved["quorum"], list(saved["weights"].values()))
+    assert result["decisions"] == [None if label < 0 else str(label) for label in expected]
+    assert result["reliability"] >= 98
+
+    del new["a"]
+    assert "needs the votes of 'a'" in error_of("vote", write_table(path, new), "--rule", rule)
+    rule.write_text("[]")
+    assert "not a rule file" in error_of("vote", path, "--rule", rule)
+
+
+def test_refusals_write_nothing(small, tmp_path):
+    assert "at least 897" in error_of("vote", small, "--reliability", 99.5, "-o", tmp_path / "r")
+    assert "write 99.5" in hwmwc("vote", small, "--reliability", 0.995, status=2).stderr
+    assert "already uses" in error_of("vote", small, "--decisions", small)
+    assert list(tmp_path.iterdir()) == [small]

@@ -64,21 +64,19 @@ def command(
     with progress_bar("Generating Verilog"):
         paths = export(model, layout, folder, name)
 
-    knobs = ("lanes", "pixels_per_beat", "scores_per_beat", "in_turn", "ports")
     if as_json:
-        reported = (*knobs, "cycles_per_image", "latency")
-        print_json({"name": name, "files": paths} | {key: getattr(layout, key) for key in reported})
+        timing = {"cycles_per_image": layout.cycles_per_image, "latency_cycles": layout.latency}
+        print_json({"name": name, "files": paths, **layout.knobs, **timing})
         return
     widths = AxiWidths(layout)
-    sharing = "members in turn" if layout.in_turn else "for each member"
     print_facts(
         {
             "Module": name,
-            "Lanes": f"{layout.lanes}, {sharing}{', two to a RAM' if layout.ports == 2 else ''}",
+            "Layout": str(layout),
             "Pixel beat": f"{layout.pixels_per_beat} x {widths.pixel} bits",
             "Score beat": f"{layout.scores_per_beat} x {widths.score} bits",
             "Cycles an image": layout.cycles_per_image,
-            "Latency in cycles": layout.latency,
+            "Latency, cycles": layout.latency,
         }
     )
     if layout.ram.primitive:

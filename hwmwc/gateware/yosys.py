@@ -1,6 +1,7 @@
 """Running Yosys, and the other YoWASP tools, from the packages installed beside this one."""
 
 import os
+import shlex
 import subprocess
 import sys
 from importlib.metadata import entry_points
@@ -45,7 +46,8 @@ def _command(tool: str) -> list[str]:
     script = next(iter(entry_points(group="console_scripts", name=f"yowasp-{tool}")), None)
     if script is None or script.dist is None:
         extra = "[ecp5]" if "ecp" in tool else "[ice40]" if "ice" in tool else ""
-        raise OSError(f"{tool} is not installed; run: pip install 'hwmwc{extra}'")
+        fix = shlex.join([sys.executable, "-m", "pip", "install", f"hwmwc{extra}"])
+        raise OSError(f"{tool} is not installed; run: {fix}")
     # -P keeps Python files in the working folder from standing in for the tool's imports.
     command = [sys.executable, "-P", "-c", f"import {script.module} as m; m.{script.attr}()"]
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from hwmwc.design import Design
 from hwmwc.gateware.axi_map import AxiWidths
-from hwmwc.layout import ANY_RAM, ECP5_EBR, Layout, ceil_div
+from hwmwc.layout import ANY_RAM, ECP5_EBR, Layout, useful_lanes
 
 # The widest stream that DMA engines commonly take.
 MAX_STREAM_BITS = 1024
@@ -22,12 +22,10 @@ def default_layout(
     ports: int = 1,
 ) -> Layout:
     """With no `lanes`: the fastest layout whose RAMs fill 18-kbit blocks well."""
-    # Only the fewest lanes for each number of turns are worth having.
-    useful = {ceil_div(design.tuples, turns) for turns in range(1, design.tuples + 1)}
     # Xilinx's 18-kbit blocks take the ECP5's shapes, and Intel's are much the same.
     layouts = [
         Layout(design, lanes=count, in_turn=in_turn, ports=ports, ram=ECP5_EBR)
-        for count in (useful if lanes is None else [lanes])
+        for count in (useful_lanes(design) if lanes is None else [lanes])
     ]
     allowed = RAM_ALLOWANCE * min(layout.table_blocks for layout in layouts)
     frugal = (

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -54,8 +55,8 @@ def test_frames_are_the_references(run_c, bits, binning):
 @pytest.mark.parametrize("rule", contents.C_RULES)
 def test_decisions_are_the_models(run_c, rule, calibrated):
     model = small_model(rule=rule, members=4)
-    # Two classes with the same tables have the same chance, so `balanced` can tie too.
-    model = replace(model, tables=model.tables[..., [0, 1, 0, 3]])
+    # Classes with the same tables have the same chance, so `balanced` can tie too.
+    model = replace(model, tables=model.tables[..., [0, 1, 0, 0]])
     if calibrated:
         margin = 2.0 if rule in ("total", "plurality", "majority") else 0.123
         model = replace(model, calibration=fusion.Calibration(rule, margin, None))
@@ -68,6 +69,14 @@ def test_decisions_are_the_models(run_c, rule, calibrated):
     assert list(map(int, run_c(model, DECIDE, packets.tobytes()).split())) == expected
 
 
+def test_balanced_constants_are_in_slot_order(run_c):
+    model = small_model()
+    body = "fwrite(m_chance, sizeof m_chance, 1, stdout);"
+    body += body.replace("chance", "highest")
+    constants = np.frombuffer(run_c(model, body)).reshape(2, model.design.members, -1)
+    assert (model.class_scores(constants) == [model.chance, model.highest]).all()
+
+
 def test_labels_stay_text(run_c):
     labels = ('"); exit(1); /*', "*/ \\", "Zoë 7\n#error", "??/ \x01234 {{ name }} %s", None)
     body = 'for (int i = 0; m_labels[i]; i++) printf("%s|", m_labels[i]);'
@@ -78,3 +87,15 @@ def test_the_header_is_also_cpp_and_has_the_register_map(run_c):
     body = "".join(f'printf("%u ", M_REG_{register.name});' for register in Register)
     output = run_c(small_model(rule="median"), body, compiler=("g++", "-std=c++11"))
     assert list(map(int, output.split())) == list(Register)
+
+
+def test_the_manual_has_this_register_map_and_its_c_compiles(tmp_path, pytestconfig):
+    manual = (pytestconfig.rootpath / "docs" / "core.md").read_text()
+    for register in Register:
+        row = (f"0x{register.value:02X}", register.name, register.access, register.meaning)
+        assert " | ".join(row) in manual
+    model = small_model()
+    header = contents.render("host.h", model, Layout(model.design), "faces")
+    (tmp_path / "faces.h").write_text(header)
+    (tmp_path / "host.c").write_text("".join(re.findall(r"```c\n(.*?)```", manual, re.DOTALL)))
+    run(tmp_path, "gcc", *STRICT, "-c", "host.c")

@@ -8,13 +8,14 @@ import unicodedata
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 _FORMULA_STARTS = tuple("=+-@'")
 _MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null"}
 # These may be abstentions or classes, as -1 is among two classes. Only the truth can tell.
 _PERHAPS_MISSING = {"-1", "-", "\N{EN DASH}", "\N{EM DASH}", "?", "none"}
-# A column of integers with gaps in it is often saved as floats.
-_WHOLE_FLOAT = re.compile(r"^(-?\d+)[.,]0{1,2}$|^(-?\d+)\.0{4,}$")
+# Class numbers are often saved as floats. Three zeros are left alone: they may be thousands.
+_FLOAT = re.compile(r"-?\d+[.,](0{1,2}|0{4,}|\d+[eE]\+\d\d?)")
 
 
 def protected(text: str) -> str:
@@ -40,7 +41,9 @@ def label_cells(labels: Iterable[str]) -> dict[str, str]:
 
 def _tidy(cell: str) -> str:
     spaced = " ".join(unicodedata.normalize("NFC", cell).split())
-    return _WHOLE_FLOAT.sub(r"\1\2", spaced)
+    if _FLOAT.fullmatch(spaced) and (number := Decimal(spaced.replace(",", "."))) == int(number):
+        return str(int(number))
+    return spaced
 
 
 def label_key(cell: str) -> str:
@@ -74,7 +77,7 @@ def read_labels(
             else:
                 labels[cell] = tidy
                 spellings[key][tidy] += uses
-                here[key].add(tidy)
+                here[key].add(unicodedata.normalize("NFKC", tidy))
         mixed |= {key: sorted(found) for key, found in here.items() if len(found) > 1}
 
     apart = {key for key in mixed if len(key) == 1 or key.isdecimal()}

@@ -44,6 +44,7 @@ VARIANTS = {
     "letter case": CLEAN.replace("truth", "Truth").replace("cat,cat,café", "cat,CAT,café"),
     "decomposed accent": CLEAN.replace("é", "e\N{COMBINING ACUTE ACCENT}", 1),
     "floats": CLEAN.replace("cat,7,", "cat,7.0,"),
+    "exponents": CLEAN.replace("cat,7,", "cat,7.000e+00,"),
     "NA": CLEAN.replace(",,", ",NA,"),
     "minus one": CLEAN.replace(",,", ",-1,"),
     "id": with_column("Image ID", "7799"),

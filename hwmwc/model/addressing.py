@@ -17,9 +17,11 @@ from hwmwc.model.tables import aligned
 BLOCK = 64
 _CODE_BIT, _ABOVE_LEVEL, _ABOVE_PIXEL = range(3)
 
+_jit: Any = njit  # Numba's type hints leave out most of these options.
 # A step allocates nothing and is called only by other compiled code. Saying so halves the compile.
-step = njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
-compiled = njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy")
+step = _jit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+# The cache watches only a kernel's own file: after editing a step elsewhere, delete __pycache__.
+compiled = _jit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy")
 
 
 class Wiring(NamedTuple):

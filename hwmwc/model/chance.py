@@ -21,7 +21,7 @@ SATURATION_LIMIT = 0.85
 class Odds(NamedTuple):
     chance: NDArray[np.float64]  # [members, slots]: the score to expect of a stranger
     highest: NDArray[np.float64]  # [members, slots]: every tuple giving its largest cell
-    saturation: NDArray[np.float64]  # [slots]: the share of a stranger's lookups on full cells
+    saturation: NDArray[np.float64]  # [slots]: a stranger's share of full cells, median member
     saturated: NDArray[np.bool_]  # [slots]
 
 
@@ -30,7 +30,7 @@ def judge(design: Design, tables: NDArray[np.uint8]) -> Odds:
     totals = np.zeros((4, design.members, design.capacity))
     _weigh(tables, design.cell_max, np.empty((6, design.capacity), np.int64), totals)
     chance, highest = totals[:2] * (design.score_max // (design.tuples * design.cell_max))
-    saturation, full_cells = totals[2:].mean(axis=1) / design.tuples
+    saturation, full_cells = np.median(totals[2:], axis=1) / design.tuples
     # Against a fixed background classes share most lookups from their first image on. That is not
     # saturation, which also takes more full cells than an image or two can leave.
     crowded = full_cells > min(2 * design.position_count, 1 << design.tuple_size - 1)

@@ -9,8 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
+from numba.extending import models, register_model
+
+# Callers pass every argument but `typing`, which a type checker cannot be told.
+intrinsic: Any = extending.intrinsic
 
 
 class Vector(types.Type):
@@ -67,7 +70,9 @@ def load(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     vector = Vector(array.dtype.bitwidth, lanes.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, *values[:2], vector), align=1)
+        return builder.load(
+            _pointer(context, builder, array, values[0], values[1], vector), align=1
+        )
 
     return vector(array, types.intp, lanes), emit
 
@@ -79,7 +84,9 @@ def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         value = _resize(builder, values[2], vector.bits, stored.llvm)
-        builder.store(value, _pointer(context, builder, array, *values[:2], stored), align=1)
+        builder.store(
+            value, _pointer(context, builder, array, values[0], values[1], stored), align=1
+        )
 
     return types.none(array, types.intp, vector), emit
 
@@ -127,7 +134,9 @@ def transpose(
         tile = [builder.load(pointer, align=1) for pointer in rows(source, *values[:3])]
         # Three perfect shuffles transpose a tile, and every processor has them as instructions.
         for _ in range(3):
-            tile = [_shuffle(builder, *tile[i::4], picks) for i in range(4) for picks in halves]
+            tile = [
+                _shuffle(builder, tile[i], tile[i + 4], picks) for i in range(4) for picks in halves
+            ]
         for pointer, value in zip(rows(target, *values[3:]), tile, strict=True):
             builder.store(value, pointer, align=1)
 
@@ -150,7 +159,7 @@ def accumulate(typing: Any, array: Any, start: Any, vector: Any) -> Any:
     stored = Vector(array.dtype.bitwidth, vector.lanes)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer = _pointer(context, builder, array, *values[:2], stored)
+        pointer = _pointer(context, builder, array, values[0], values[1], stored)
         value = _resize(builder, values[2], vector.bits, stored.llvm)
         builder.store(builder.add(builder.load(pointer, align=1), value), pointer, align=1)
 
@@ -175,7 +184,7 @@ def gather(
         while len(pieces) > 1:
             picks = list(range(2 * pieces[0].type.count))
             pieces = [
-                _shuffle(builder, *pieces[i : i + 2], picks) for i in range(0, len(pieces), 2)
+                _shuffle(builder, pieces[i], pieces[i + 1], picks) for i in range(0, len(pieces), 2)
             ]
         return pieces[0]
 

@@ -119,7 +119,7 @@ class Layout:
     def lane_depth(self) -> int:
         return self.lane_tuples << self.design.tuple_size
 
-    @property
+    @cached_property
     def lane_groups(self) -> list[range]:
         """The lanes of an engine that share each RAM."""
         lanes = range(self.lanes)
@@ -180,10 +180,13 @@ class Layout:
         return plan
 
     @property
+    def adder_stages(self) -> int:
+        return ceil_div(len(self.adder_plan), ADDER_LEVELS_PER_STAGE)
+
+    @property
     def lookup_latency(self) -> int:
         """Cycles from a step to the sum of its lanes."""
-        adder_stages = ceil_div(len(self.adder_plan), ADDER_LEVELS_PER_STAGE)
-        return ADDRESS_LATENCY + self.ram_latency + 1 + adder_stages
+        return ADDRESS_LATENCY + self.ram_latency + 1 + self.adder_stages
 
     @property
     def result_latency(self) -> int:

@@ -57,7 +57,9 @@ def build(
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".hwmwc-", dir=folder) as temporary:
         try:
-            routed = implement(component, board, pll, Path(temporary), seed=seed, progress=progress)
+            routed = implement(
+                component, layout, board, pll, Path(temporary), seed=seed, progress=progress
+            )
         finally:
             for log, name in _KEPT.items():
                 if Path(temporary, log).exists():

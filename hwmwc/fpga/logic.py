@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hwmwc.design import Neighbour, Random, Threshold
-from hwmwc.layout import ADDER_LEVELS_PER_STAGE, Layout, ceil_div
+from hwmwc.layout import Layout, ceil_div
 
 
 class Logic(NamedTuple):
@@ -73,7 +73,7 @@ def _adders(layout: Layout) -> Logic:
     last_adder = 1.7 * layout.lane_sum_bits if layout.lanes > 1 else 0
     cells = layout.lanes * design.cell_bits
     choosing = 0.85 * cells * (layout.stacked - 1)
-    waiting = ceil_div(len(plan), ADDER_LEVELS_PER_STAGE) * layout.lane_sum_bits
+    waiting = layout.adder_stages * layout.lane_sum_bits
     held = cells * (layout.stacked if layout.stacked > 1 else 1) + waiting
     classes = layout.engines * design.capacity
     return Logic(classes * (2 * full_adders + last_adder + choosing), classes * held)

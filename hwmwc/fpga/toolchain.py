@@ -8,14 +8,17 @@ from pathlib import Path
 from amaranth.lib import wiring
 
 from hwmwc.fpga.boards import Board
+from hwmwc.fpga.floorplan import pin_table_rams
 from hwmwc.fpga.pll import Pll
 from hwmwc.fpga.top import Top, platform_for
 from hwmwc.gateware.verilog import to_verilog
 from hwmwc.gateware.yosys import run_tool
+from hwmwc.layout import Layout
 
 _MODULE = "classifier"
 # The logic is shallow and the adders are short: wide LUTs and carry chains would only add area.
 _SYNTHESIS_OPTIONS = {"ecp5": "-nowidelut -noccu2", "ice40": "-nocarry"}
+_PLACER_OPTIONS = {"ecp5": "--placer static", "ice40": ""}
 _CELLS = {"ecp5": ("TRELLIS_COMB", "DP16KD"), "ice40": ("ICESTORM_LC", "ICESTORM_RAM")}
 
 
@@ -32,6 +35,7 @@ class Routed:
 
 def implement(
     component: wiring.Component,
+    layout: Layout,
     board: Board,
     pll: Pll,
     folder: Path,
@@ -48,7 +52,8 @@ def implement(
         Top(board, pll, _MODULE),
         synth_opts=_SYNTHESIS_OPTIONS[family],
         # Timing is judged below, from the report, so that the error can say what was reached.
-        nextpnr_opts=f"--report report.json --timing-allow-fail --seed {seed}",
+        nextpnr_opts=f"--report report.json --timing-allow-fail --seed {seed} {_PLACER_OPTIONS[family]}",
+        yosys_opts="-d",
         ecppack_opts="--compress",
     )
     plan.extract(folder)
@@ -61,6 +66,9 @@ def implement(
         run_tool(tool, arguments, folder)
 
     run(0)
+    if family == "ecp5":
+        device_option = platform._nextpnr_device_options[platform.device]
+        pin_table_rams(folder / "top.json", layout, board.chip, device_option)
     run(1)
     report = json.loads((folder / "report.json").read_text())
     (clock,) = report["fmax"].values()

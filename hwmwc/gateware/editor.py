@@ -8,7 +8,8 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from hwmwc.gateware.engine import lookup, sliced_row
+from hwmwc.gateware.adders import sliced_row
+from hwmwc.gateware.engine import lookup
 from hwmwc.gateware.idioms import Counter, registered
 from hwmwc.gateware.ports import TableOp, table_command
 from hwmwc.gateware.sweep import step
@@ -88,14 +89,11 @@ class Editor(wiring.Component):
             Counter(layout.lanes, "write_lane"),
         )
 
-        row = Cat(command.row[: design.tuple_size], cursor.table.value)
-        direct_row = Mux(forgetting, forget_row.value, row)
+        table = Mux(forgetting, forget_row.value[design.tuple_size :], cursor.table.value)
         m.d.comb += [
-            self.lookup.table.eq(
-                Mux(learning, self.steps.p.table, direct_row[design.tuple_size :])
-            ),
+            self.lookup.table.eq(Mux(learning, self.steps.p.table, table)),
             self.lookup.direct.eq(~learning),
-            self.lookup.address.eq(direct_row),
+            self.lookup.address.eq(Mux(forgetting, forget_row.value, command.row)),
             self.lookup.single.eq(1),
             self.lookup.lane.eq(Mux(all_lanes, read_lane.value, cursor.lane.value)),
         ]

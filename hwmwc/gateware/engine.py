@@ -1,4 +1,4 @@
-"""An engine: the lanes that look up one member's tuples, and the adders that sum them."""
+"""An engine: the lanes that look up one member's tuples."""
 
 from typing import Any
 
@@ -8,10 +8,12 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
 
+from hwmwc.gateware.adders import AdderTree, lane_sums, sliced_row
 from hwmwc.gateware.idioms import registered, select
+from hwmwc.gateware.locality import ram_order
 from hwmwc.gateware.ram import TiledRam
 from hwmwc.gateware.window import window_span
-from hwmwc.layout import ADDER_LEVELS_PER_STAGE, ADDRESS_LATENCY, WINDOW_LATENCY, Layout, ceil_div
+from hwmwc.layout import ADDRESS_LATENCY, WINDOW_LATENCY, Layout, ceil_div
 
 
 def lookup(layout: Layout) -> data.StructLayout:
@@ -30,16 +32,6 @@ def lookup(layout: Layout) -> data.StructLayout:
             "lane": range(layout.lanes),
         }
     )
-
-
-def sliced_row(layout: Layout) -> data.ArrayLayout:
-    """A row as the RAMs hold it: `row[bit][slot]`, so that one wide gate serves all classes."""
-    return data.ArrayLayout(layout.design.capacity, layout.design.cell_bits)
-
-
-def lane_sums(layout: Layout) -> data.ArrayLayout:
-    """For each class slot, the sum of the lanes' cells."""
-    return data.ArrayLayout(layout.lane_sum_bits, layout.design.capacity)
 
 
 def _by_lane(layout: Layout, engine: int, per_tuple: NDArray) -> NDArray:
@@ -67,6 +59,7 @@ class Engine(wiring.Component):
 
     def __init__(self, layout: Layout, number: int, tables: NDArray[np.uint8] | None) -> None:
         self._layout = layout
+        self._ram_order = ram_order(layout, number)
         self._taps = _by_lane(layout, number, layout.design.tap_offsets).tolist()
         self._cells = None if tables is None else _by_lane(layout, number, tables)
         super().__init__(
@@ -89,7 +82,7 @@ class Engine(wiring.Component):
         lanes_on_last_turn = (layout.design.tuples - 1) % layout.lanes + 1
 
         rows = []
-        for group in layout.lane_groups:
+        for group in self._ram_order:
             ram = TiledRam(
                 layout.ram,
                 len(group) * layout.lane_depth,
@@ -117,8 +110,10 @@ class Engine(wiring.Component):
                 # Muting is the register's own reset, so reading back a row needs no multiplexer.
                 muted = registered(m, muted, f"muted_{lane}", layout.ram_latency)
                 cells = Mux(muted, 0, port.read_data)
-                rows.append(sliced_row(layout)(registered(m, cells, f"cells_{lane}")))
-        self._add(m, rows)
+                rows.append(registered(m, cells, f"cells_{lane}"))
+        m.submodules.adders = adders = AdderTree(layout)
+        m.d.comb += [port.eq(row) for port, row in zip(adders.rows, rows, strict=True)]
+        m.d.comb += [self.row.eq(adders.lone_row), self.sums.eq(adders.sums)]
         return m
 
     def _contents(self, lanes: range) -> NDArray[np.uint8] | None:
@@ -140,36 +135,3 @@ class Engine(wiring.Component):
             for first in range(0, len(options), group)
         ]
         return select(table_next_cycle[early_bits:], shortlist)
-
-    def _add(self, m: Module, rows: list[Any]) -> None:
-        """Sum the rows with carry-save adders, which need no carry chains until the last two."""
-        layout, design = self._layout, self._layout.design
-        # columns[w] holds the terms of weight 2**w, each a bit for every class.
-        columns = [
-            [row[weight] for row in rows] if weight < design.cell_bits else []
-            for weight in range(layout.lane_sum_bits)
-        ]
-        for level, counts in enumerate(layout.adder_plan, 1):
-            carries: list[Value] = []
-            for weight, count in enumerate(counts):
-                terms = columns[weight]
-                triples = [terms[3 * i : 3 * i + 3] for i in range(count)]
-                columns[weight] = terms[3 * count :] + [a ^ b ^ c for a, b, c in triples] + carries
-                carries = [a & b | c & (a | b) for a, b, c in triples]
-            ends_stage = level % ADDER_LEVELS_PER_STAGE == 0 or level == len(layout.adder_plan)
-            for weight, terms in enumerate(columns):
-                for i, term in enumerate(terms):
-                    terms[i] = Signal(
-                        design.capacity, name=f"sum_{level}_{weight}_{i}", reset_less=True
-                    )
-                    m.d["sync" if ends_stage else "comb"] += terms[i].eq(term)
-
-        zero = Const(0, design.capacity)
-        pairs = [[*terms, zero, zero][:2] for terms in columns]
-        # With one lane unmuted nothing ever carries, so its bit is in one term or the other.
-        m.d.comb += self.row.eq(Cat(a | b for a, b in pairs[: design.cell_bits]))
-        sums = Signal.like(self.sums, name="lane_sums", reset_less=True)
-        for slot in range(design.capacity):
-            first, second = (Cat(pair[i][slot] for pair in pairs) for i in range(2))
-            m.d.sync += sums[slot].eq(first + second)
-        m.d.comb += self.sums.eq(sums)

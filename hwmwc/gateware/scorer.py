@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from hwmwc.gateware.engine import lane_sums
+from hwmwc.gateware.adders import lane_sums
 from hwmwc.gateware.idioms import registered
 from hwmwc.gateware.sweep import step
 from hwmwc.layout import Layout

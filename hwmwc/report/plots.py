@@ -48,11 +48,13 @@ def kappa_against_gain(series: Mapping[str, Sequence[KappaGain]], caption: str) 
     """Each point is an ensemble's kappa, its gain in points, and a name that may be empty."""
     axes = new_axes("kappa (agreement among members)", "gain over the best member, points")
     axes.axhline(0, color=GREY, linewidth=1)
-    for (label, points), colour in zip(series.items(), _COLOURS, strict=False):
+    for (label, points), colour, lift in zip(series.items(), _COLOURS, (4, -9), strict=False):
         kappas, gains, _ = zip(*points, strict=True)
         axes.scatter(kappas, gains, 34, colour, alpha=0.85, edgecolors="white", label=label)
         for kappa, gain, name in points:
-            axes.annotate(name, (kappa, gain), (4, 4), textcoords="offset points", size=7, c=colour)
+            axes.annotate(
+                name, (kappa, gain), (3, lift), textcoords="offset points", size=7, c=colour
+            )
     axes.margins(0.1)
     add_legend(axes)
     return Plot(svg_uri(axes), caption)

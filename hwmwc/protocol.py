@@ -12,6 +12,8 @@ from hwmwc.packing import pack_rows, row_bytes
 
 VERSION = 1
 BAUD = 3_000_000
+# A start bit, 8 data bits and a stop bit.
+LINE_BITS = 10
 
 # Byte stuffing as in RFC 1662: FLAG appears only between packets.
 FLAG = 0x7E

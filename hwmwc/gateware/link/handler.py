@@ -13,7 +13,7 @@ from hwmwc.gateware.link.sender import REPLY
 from hwmwc.gateware.link.tables import TableAccess
 from hwmwc.gateware.ports import TableOp, pixel_beat, score_beat, table_command
 from hwmwc.layout import Layout
-from hwmwc.protocol import CRC_BYTES, HEADER, IDENTITY, LAYOUT_KNOBS, Op, Status
+from hwmwc.protocol import CRC_BYTES, HEADER, IDENTITY, Op, Status
 
 _HEADER = data.StructLayout({name: 8 * size for name, size in HEADER.sizes.items()})
 _ONE_HOT_OP = data.StructLayout({op.name.lower(): 1 for op in Op})
@@ -50,7 +50,7 @@ class RequestHandler(wiring.Component):
             fingerprint=int.from_bytes(layout.design.fingerprint, "little"),
             window=window,
             clock_hz=round(clock_hz),
-            **{knob: getattr(layout, knob) for knob in LAYOUT_KNOBS.sizes},
+            **layout.knobs,
             loaded=0,
         )
         super().__init__(

@@ -8,9 +8,9 @@ from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
 from hwmwc.gateware.link.words import ARRIVING
+from hwmwc.protocol import LINE_BITS
 
 MIN_CLOCKS_PER_BIT = 8
-_LINE_BITS = 10
 
 
 def _phase_step(clock_hz: float, baud: int) -> tuple[int, int]:
@@ -44,7 +44,7 @@ class UartReceiver(wiring.Component):
         m.d.sync += previous.eq(level)
 
         phase, mid_bit = Signal(self._width), Signal()
-        receiving, bit = Signal(), Signal(range(_LINE_BITS))
+        receiving, bit = Signal(), Signal(range(LINE_BITS))
         m.d.sync += [Cat(phase, mid_bit).eq(phase + self._step), self.bytes.valid.eq(0)]
         with m.If(~receiving):
             # Half a bit from the edge, less the cycles taken to notice it and to act on `mid_bit`.
@@ -53,7 +53,7 @@ class UartReceiver(wiring.Component):
             m.d.sync += receiving.eq(previous & ~level)
         with m.Elif(mid_bit):
             m.d.sync += bit.eq(bit + 1)
-            with m.If(bit == _LINE_BITS - 1):
+            with m.If(bit == LINE_BITS - 1):
                 m.d.sync += [receiving.eq(0), self.bytes.valid.eq(level)]
             with m.Elif((bit == 0) & level):
                 m.d.sync += receiving.eq(0)  # a glitch, not a start bit
@@ -78,7 +78,7 @@ class UartTransmitter(wiring.Component):
         m.d.sync += Cat(phase, next_bit).eq(phase + self._step)
 
         # The stop bit goes in above the data, so the shifter is zero only once that has gone out.
-        shifter, empty = Signal(_LINE_BITS - 1), Signal(init=1)
+        shifter, empty = Signal(LINE_BITS - 1), Signal(init=1)
         m.d.sync += empty.eq(shifter == 0)
         m.d.comb += self.bytes.ready.eq(next_bit & empty)
         with m.If(next_bit & ~empty):

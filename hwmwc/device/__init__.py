@@ -1,0 +1,54 @@
+"""Running a model on gateware: a board on a serial port, or the compiled simulator."""
+
+import os
+from contextlib import ExitStack
+from typing import Any
+
+from hwmwc.device.driver import Device, model_of
+from hwmwc.device.link import Progress
+from hwmwc.device.serial_port import SerialPort
+from hwmwc.device.simulator import Simulator, simulation_layout
+from hwmwc.device.transport import Transport
+from hwmwc.layout import Layout
+from hwmwc.protocol import BAUD
+
+__all__ = ["Device", "connect"]
+
+
+def connect(
+    model: Any,
+    on: str | os.PathLike[str] | Transport = "sim",
+    *,
+    layout: Layout | None = None,
+    baud: int = BAUD,
+    overwrite: bool = True,
+    timeout: float = 1.0,
+    progress: Progress | None = None,
+) -> Device:
+    """A `Device` that holds the tables of `model`, a fitted `MWCEnsemble` or a `Model`.
+
+    `on` is "sim", a serial port, a pyserial URL or a `Transport` of your own. The simulator has
+    `layout`, or else the one that simulates fastest. Tables that differ from the model's are
+    uploaded, with calls to `progress`; without `overwrite`, only to a blank device. A reply is
+    taken as lost once it is `timeout` seconds overdue. Use the device in a `with` block.
+    """
+    design = model_of(model).design
+    if not timeout > 0:
+        raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}")
+    if layout is not None and on != "sim":
+        raise ValueError("layout is for the simulator; a board's is fixed by its bitstream")
+    if layout is not None and layout.design != design:
+        raise ValueError("the layout is for another design than the model's")
+
+    transport: Transport
+    if on == "sim":
+        transport = Simulator(layout or simulation_layout(design))
+    elif isinstance(on, str | os.PathLike):
+        transport = SerialPort(os.fspath(on), baud)
+    else:
+        transport = on
+    with ExitStack() as on_failure:
+        on_failure.callback(transport.close)
+        device = Device(model, transport, overwrite=overwrite, timeout=timeout, progress=progress)
+        on_failure.pop_all()
+    return device

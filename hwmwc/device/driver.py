@@ -1,0 +1,242 @@
+"""A device that holds a copy of a model: scoring on it, learning on it and reading it back."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hwmwc.device.link import Link, Progress
+from hwmwc.device.requests import unpack_scores, wire_frames
+from hwmwc.device.session import Request
+from hwmwc.device.transport import Transport
+from hwmwc.layout import Layout
+from hwmwc.model import kernel
+from hwmwc.model.labels import Label
+from hwmwc.model.trained import Model
+from hwmwc.packing import row_bytes, unpack_rows
+from hwmwc.protocol import Op, tables_checksum
+
+Save = Callable[[Model], object]
+Job = Callable[[int], Iterable[Request]]
+
+
+def model_of(source: Any) -> Model:
+    """`source` if it is a `Model`, or a fitted estimator's."""
+    model = getattr(source, "model_", source)
+    if not isinstance(model, Model):
+        raise ValueError(
+            f"a device needs a fitted MWCEnsemble or a Model, not this {type(source).__name__}; "
+            "call fit or hwmwc.load first"
+        )
+    return model
+
+
+class Device:
+    """Made by `connect`. Every score and lookup comes from the gateware. Not for several threads.
+
+    The host's `model` is the authority: after any fault or reset, the device's RAM is checked
+    against it before work goes on. `tables_differ` is true only without `overwrite`, for a device
+    that was left holding other tables.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        transport: Transport,
+        *,
+        overwrite: bool,
+        timeout: float,
+        progress: Progress | None,
+    ) -> None:
+        self._source, self._transport, self._overwrite = source, transport, overwrite
+        self._link = Link(transport, self.model.design, timeout)
+        self._design = self.model.design
+        self._follow(self.model)
+        self._in_step = self._inspected = self._closed = False
+        self._upload_progress = progress
+        self._run(lambda done: (), lambda request, data: None)
+        self._upload_progress = None
+
+    @property
+    def model(self) -> Model:
+        return model_of(self._source)
+
+    @property
+    def layout(self) -> Layout:
+        """As the device reports it."""
+        return self._link.layout
+
+    @property
+    def cycles_per_image(self) -> int:
+        """At the core's ports, for this device's layout. The link is slower."""
+        return self.layout.cycles_per_image
+
+    @property
+    def uploads(self) -> int:
+        """How often the tables have had to be sent."""
+        return self._link.uploads
+
+    @property
+    def faults(self) -> int:
+        """How often the link has had to be restarted."""
+        return self._link.faults
+
+    def member_scores(self, images: ArrayLike, progress: Progress | None = None) -> NDArray:
+        """`[images, members, classes]`."""
+        return self.model.class_scores(self.slot_scores(self.model.frames(images), progress))
+
+    def slot_scores(self, frames: NDArray, progress: Progress | None = None) -> NDArray:
+        """`[frames, members, capacity]`, from frames as `Model.frames` gives them."""
+        design = self._design
+        pixels = wire_frames(design, frames)
+        scores = np.empty((len(pixels), design.members, design.capacity), design.score_dtype)
+
+        def receive(request: Request, data: bytes) -> None:
+            part = unpack_scores(design, data)
+            scores[request.done - len(part) : request.done] = part
+            if progress:
+                progress(request.done, len(scores))
+
+        self._run(lambda done: self._link.requests.score(pixels, done), receive)
+        return scores
+
+    def read_tables(self) -> NDArray[np.uint8]:
+        """`[members, tuples, addresses, capacity]`, from the device's RAM."""
+        design = self._design
+        cells = np.empty((design.table_rows, design.capacity), np.uint8)
+
+        def receive(request: Request, data: bytes) -> None:
+            rows = np.frombuffer(data, np.uint8).reshape(-1, row_bytes(design))
+            cells[request.index : request.done] = unpack_rows(design, rows)
+
+        self._run(lambda done: self._link.requests.read(done), receive)
+        return cells.reshape(design.table_shape)
+
+    def enrol(
+        self, images: ArrayLike, labels: ArrayLike | Label, save: Save | None = None
+    ) -> Model:
+        """Learn `images` in hardware, and return the new model. One label serves for them all.
+
+        `save` is given the new model once the device's tables are seen to match it. After any
+        error, its own included, the model is as it was, so trying again counts nothing twice.
+        """
+        old = self.model
+        frames = old.frames(images)
+        labels = np.full(len(frames), labels) if np.ndim(labels) == 0 else labels
+        new = old.enrolled(images, labels)
+        slots = new.slots_of(labels)
+        order = np.argsort(slots, kind="stable")
+        frames, slots = frames[order], slots[order]
+        pixels = wire_frames(self._design, frames)
+
+        def stages(done: int) -> Iterator[NDArray[np.uint8]]:
+            tables = kernel.learn(self._design, old.tables, frames[:done], slots[:done])
+            yield tables
+            in_flight = self._link.window // pixels.shape[1] + 1
+            for i in range(done, min(done + in_flight, len(frames))):
+                tables = kernel.learn(self._design, tables, frames[i : i + 1], slots[i : i + 1])
+                yield tables
+
+        self._change(new, lambda done: self._link.requests.learn(pixels, slots, done), stages, save)
+        return new
+
+    def forget(self, label: Label, save: Save | None = None) -> Model:
+        """Clear a class in hardware, and return the new model. `save` is as for `enrol`."""
+        old = self.model
+        new, (slot,) = old.forgotten(label), old.slots_of([label])
+        self._change(
+            new,
+            lambda done: [self._link.requests.forget(slot)][done:],
+            lambda done: [old.tables, new.tables][done:],
+            save,
+        )
+        return new
+
+    def close(self) -> None:
+        self._closed = True
+        self._transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _follow(self, model: Model) -> None:
+        """Expect the device to hold `model`."""
+        if model.design != self._design:
+            raise ValueError("the model has a new design since it was connected; connect again")
+        self._held, self._checksum = model, tables_checksum(model.design, model.tables)
+        self.tables_differ = False
+
+    def _run(self, job: Job, receive: Callable[[Request, bytes], None]) -> None:
+        if self._closed:
+            raise ValueError("the device has been closed")
+        if self.model is not self._held:  # The estimator has learnt on the host.
+            self._follow(self.model)
+            self._in_step = self._inspected = False
+        # Left false by any exception, so that the next job starts by checking the device.
+        in_step, self._in_step = self._in_step, False
+        self._link.run(job, receive, self._restore, recover_first=not in_step)
+        self._in_step = True
+
+    def _restore(self, done: int) -> int:
+        """See that the device holds the tables that it should."""
+        found = self._link.inspect()
+        if found == self._checksum:
+            pass
+        elif self._overwrite or (found is None and not self.tables_differ):
+            self._link.upload(self._held.tables, self._upload_progress)
+        elif found is not None and not self._inspected:
+            self._checksum, self.tables_differ = found, True
+        else:
+            raise OSError(f"{self._transport.name}: the device's tables changed while in use")
+        self._inspected = True
+        return done
+
+    def _change(
+        self,
+        new: Model,
+        job: Job,
+        stages: Callable[[int], Iterable[NDArray[np.uint8]]],
+        save: Save | None,
+    ) -> None:
+        """Bring the device to `new` by `job`, of which no step may be carried out twice.
+
+        `stages(done)` gives the tables after `done` steps and after each that may have followed.
+        """
+        if not self._overwrite:
+            raise ValueError("a device connected with overwrite=False cannot change its tables")
+        self._run(lambda done: (), lambda request, data: None)
+
+        def recover(done: int) -> int:
+            # Lost replies leave it unknown how far the device got, but its RAM tells.
+            found = self._link.inspect()
+            for step, tables in enumerate(stages(done), done):
+                if tables_checksum(self._design, tables) == found:
+                    return step
+            self._link.upload(next(iter(stages(done))))
+            return done
+
+        def confirm(request: Request, data: bytes) -> None:
+            if request.op == Op.CHECKSUM and int.from_bytes(data, "little") != wanted:
+                raise OSError(
+                    f"{self._transport.name}: the device's tables did not come out as the "
+                    "model's should, so the model is unchanged; try again, or flash the board again"
+                )
+
+        wanted = tables_checksum(self._design, new.tables)
+        self._in_step = False
+        self._link.run(
+            lambda done: chain(job(done), [self._link.requests.checksum()]), confirm, recover
+        )
+        if save:
+            save(new)
+        if isinstance(self._source, Model):
+            self._source = new
+        else:
+            self._source.model_ = new
+        self._follow(new)
+        self._in_step = True

@@ -1,0 +1,114 @@
+"""Getting jobs done over a line that damages packets, on a device that may be reset."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwmwc.design import Design
+from hwmwc.device.requests import Requests
+from hwmwc.device.session import LinkFault, Request, Session
+from hwmwc.device.transport import Transport
+from hwmwc.layout import Layout
+from hwmwc.protocol import LAYOUT_KNOBS, tables_checksum
+
+# Tries in a row that may fail without getting any further.
+ATTEMPTS = 5
+
+Progress = Callable[[int, int], None]
+
+
+class Link:
+    """Runs jobs on a device that holds `design`, starting a new session after each fault.
+
+    `layout` and `requests` are there after the first greeting. `faults` and `uploads` are counts.
+    """
+
+    layout: Layout
+    requests: Requests
+
+    def __init__(self, transport: Transport, design: Design, timeout: float) -> None:
+        self._transport, self._design, self._timeout = transport, design, timeout
+        self.faults = self.uploads = 0
+
+    @property
+    def window(self) -> int:
+        return self._session.window
+
+    def run(
+        self,
+        job: Callable[[int], Iterable[Request]],
+        receive: Callable[[Request, bytes], None],
+        recover: Callable[[int], int],
+        *,
+        recover_first: bool = False,
+    ) -> None:
+        """Send `job(done)`, the requests that remain once `done` units are, until all have replies.
+
+        After a fault, `recover(done)` must greet the device, put its tables right and return how
+        many units stand.
+        """
+        done = furthest = failures = 0
+        while True:
+            try:
+                if recover_first:
+                    done = recover(done)
+                for request, data in self._session.exchange(job(done)):
+                    receive(request, data)
+                    done = max(done, request.done)
+                return
+            except LinkFault as fault:
+                self.faults += 1
+                failures = 1 if done > furthest else failures + 1
+                furthest, recover_first = max(furthest, done), True
+                if failures == ATTEMPTS:
+                    raise OSError(
+                        f"{self._transport.name}: gave up after {ATTEMPTS} tries, as {fault}; "
+                        "check the cable, the baud rate and that hwmwc flash has been run"
+                    ) from None
+
+    def inspect(self) -> int | None:
+        """Greet the device, and get the checksum of its RAM, or None if it is blank."""
+        if not self._greet():
+            return None
+        ((_, data),) = self._session.exchange([self.requests.checksum()])
+        return int.from_bytes(data, "little")
+
+    def upload(self, tables: NDArray[np.uint8], progress: Progress | None = None) -> None:
+        """Write all of `tables`, and check that the RAM then holds them."""
+        self.uploads += 1
+        faults = self.faults
+
+        def receive(request: Request, data: bytes) -> None:
+            if progress:
+                progress(request.done, self._design.table_rows)
+
+        self.run(
+            lambda done: self.requests.write(tables, done),
+            receive,
+            lambda done: done if self._greet() else 0,
+        )
+        if self.inspect() == tables_checksum(self._design, tables):
+            return
+        if self.faults > faults:
+            raise LinkFault("the device lost its tables while they were being written")
+        raise OSError(
+            f"{self._transport.name}: the tables read back differently from how they were "
+            "written, so the device is faulty; check its power and clock, and flash it again"
+        )
+
+    def _greet(self) -> bool:
+        """Start a session, and say whether the device has ever been loaded."""
+        self._session = Session(self._transport, self._timeout)
+        identity = self._session.identity
+        fingerprint = identity["fingerprint"].to_bytes(len(self._design.fingerprint), "little")
+        if fingerprint != self._design.fingerprint:
+            raise OSError(
+                f"{self._transport.name}: the bitstream is for design {fingerprint.hex()} and the "
+                f"model's is {self._design.fingerprint.hex()}; run hwmwc build and hwmwc flash "
+                "with this model"
+            )
+        knobs = {knob: identity[knob] for knob in LAYOUT_KNOBS.sizes}
+        self.layout = Layout(self._design, in_turn=bool(knobs.pop("in_turn")), **knobs)
+        self.requests = Requests(self.layout, self.window)
+        return bool(identity["loaded"])

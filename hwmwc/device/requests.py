@@ -1,0 +1,106 @@
+"""Cutting frames and tables into requests, and reading what comes back."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwmwc import protocol
+from hwmwc.design import Design
+from hwmwc.device.session import Request
+from hwmwc.layout import Layout, ceil_div
+from hwmwc.packing import pack_rows, row_bytes
+from hwmwc.protocol import CRC_BYTES, HEADER, Op
+
+# With this many to a window, waiting for the oldest reply leaves most of the window on the line.
+_PACKETS_PER_WINDOW = 8
+
+
+def wire_frames(design: Design, frames: NDArray) -> NDArray[np.uint8]:
+    """`[frames, frame_bytes]`, refusing anything that would be cut or wrapped to fit."""
+    frames = np.asarray(frames)
+    if frames.shape[1:] != design.frame_shape:
+        raise ValueError(f"frames must be {design.frame_shape}, not {frames.shape[1:]}")
+    highest = (1 << design.pixel_bits) - 1
+    if (
+        frames.dtype.kind not in "biu"
+        or frames.min(initial=0) < 0
+        or frames.max(initial=0) > highest
+    ):
+        raise ValueError(f"a frame's pixels must be whole numbers from 0 to {highest}")
+    pixels = np.ascontiguousarray(frames, design.pixel_dtype.newbyteorder("<"))
+    return pixels.reshape(len(frames), design.frame_pixels).view(np.uint8)
+
+
+def unpack_scores(design: Design, data: bytes) -> NDArray:
+    """`[frames, members, capacity]` from the data of a reply to SCORE."""
+    size = protocol.score_bytes(design)
+    digits = np.frombuffer(data, np.uint8).reshape(-1, design.members, design.capacity, size)
+    return digits @ (256 ** np.arange(size))
+
+
+class Requests:
+    """Makes the requests for a device with this `layout` and `window`, each job from `first` on."""
+
+    def __init__(self, layout: Layout, window: int) -> None:
+        self._layout, self._design = layout, layout.design
+        self._payload = window // _PACKETS_PER_WINDOW - HEADER.size
+        # Generous bounds, for time-outs: a read-modify-write of every lane, and a row.
+        self._edit_cycles = 2 * (layout.lanes + layout.lookup_latency + 8)
+        self._row_cycles = self._edit_cycles + 2 * row_bytes(self._design)
+
+    def score(self, frames: NDArray[np.uint8], first: int) -> Iterator[Request]:
+        """`frames` are as from `wire_frames`."""
+        result = protocol.result_bytes(self._design)
+        # Replies are kept about as short as requests.
+        size = min(self._payload, ceil_div(self._payload, result) * frames.shape[1])
+        for payload, finished, done in _cut(frames, first, len(frames), size):
+            cycles = 2 * finished * self._layout.latency
+            yield Request(Op.SCORE, 0, payload, finished * result, cycles, done)
+
+    def learn(self, frames: NDArray[np.uint8], slots: NDArray, first: int) -> Iterator[Request]:
+        """`slots` has one for each of `frames`, in ascending order."""
+        frame_cycles = self._layout.latency * self._edit_cycles
+        while first < len(frames):
+            slot = int(slots[first])
+            stop = int(np.searchsorted(slots, slot, side="right"))
+            for payload, finished, done in _cut(frames, first, stop, self._payload):
+                yield Request(Op.LEARN, slot, payload, 0, finished * frame_cycles, done)
+            first = stop
+
+    def forget(self, slot: int) -> Request:
+        return Request(Op.FORGET, slot, cycles=self._layout.lane_depth * self._edit_cycles, done=1)
+
+    def write(self, tables: NDArray[np.uint8], first: int) -> Iterator[Request]:
+        rows = tables.reshape(self._design.table_rows, self._design.capacity)
+        count = max(self._payload // row_bytes(self._design), 1)
+        for row in range(first, len(rows), count):
+            part = rows[row : row + count]
+            payload = pack_rows(self._design, part).tobytes()
+            yield Request(Op.WRITE, row, payload, 0, self._cycles(len(part)), row + len(part))
+
+    def read(self, first: int) -> Iterator[Request]:
+        """`first` is the start of a block."""
+        design, block = self._design, protocol.read_block_rows(self._design)
+        for row in range(first, design.table_rows, block):
+            count = min(block, design.table_rows - row)
+            size = count * row_bytes(design)
+            yield Request(Op.READ, row, b"", size, self._cycles(count), row + count)
+
+    def checksum(self) -> Request:
+        cycles = self._cycles(self._design.table_rows)
+        return Request(Op.CHECKSUM, reply_size=CRC_BYTES, cycles=cycles)
+
+    def _cycles(self, rows: int) -> int:
+        """To find a row, then read or write `rows` from there."""
+        return self._design.members * self._design.tuples + rows * self._row_cycles
+
+
+def _cut(
+    frames: NDArray[np.uint8], first: int, stop: int, size: int
+) -> Iterator[tuple[bytes, int, int]]:
+    """Payloads of `size`, each with the frames that end in it and that have ended so far."""
+    stream, frame = frames.reshape(-1), frames.shape[1]
+    for start in range(first * frame, stop * frame, size):
+        end = min(start + size, stop * frame)
+        yield stream[start:end].tobytes(), end // frame - start // frame, end // frame

@@ -1,0 +1,115 @@
+"""The gateware, compiled, standing in for a board."""
+
+import ctypes
+import weakref
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from hwmwc.design import Design
+from hwmwc.device.compiler import CLOCK_HZ, compiled_device
+from hwmwc.layout import ANY_RAM, Layout, useful_lanes
+from hwmwc.protocol import frame_bytes
+
+# Cycles in one call into C++, which an interrupt has to wait for.
+_BURST_CYCLES = 1 << 17
+_RESTING_SECONDS = 0.5
+_MOST_LANES = 16
+_MOST_SCORES_SIDE_BY_SIDE = 64
+
+
+def simulation_layout(design: Design) -> Layout:
+    """The layout that simulates fastest. A cycle costs in proportion to the logic, and brings a
+    byte at most, so this has just the lanes to keep up with the pixels."""
+    lanes = [count for count in useful_lanes(design) if count <= _MOST_LANES]
+    lookups = design.position_count * design.tuples
+    enough = next((count for count in lanes if count * frame_bytes(design) >= lookups), lanes[-1])
+    many_scores = design.members * design.capacity > _MOST_SCORES_SIDE_BY_SIDE
+    return Layout(design, lanes=enough, in_turn=design.members > 1 and many_scores)
+
+
+def _check_size(layout: Layout) -> None:
+    design = layout.design
+    for what, size, limit in (
+        ("table rows", design.table_rows, 1 << 21),
+        ("table bits", design.table_bits, 1 << 27),
+        ("taps", design.members * design.tuples * design.tuple_size, 1 << 15),
+        ("pixels in a frame", design.frame_pixels, 1 << 16),
+        ("scores kept at once", layout.engines * design.capacity, 1 << 10),
+    ):
+        if size > limit:
+            raise ValueError(
+                f"the design is too large to simulate, with {size:,} {what} where the limit is "
+                f"{limit:,}; score it on the CPU, or train one that fits a board"
+            )
+
+
+@cache
+def _load(path: Path) -> ctypes.CDLL:
+    try:
+        library = ctypes.CDLL(str(path))
+    except OSError as error:
+        raise OSError(
+            f"cannot load the simulator ({error}); delete {path} to rebuild it"
+        ) from error
+    pointer, size = ctypes.c_void_p, ctypes.c_size_t
+    library.create.restype = pointer
+    library.destroy.argtypes = library.reset.argtypes = [pointer]
+    library.run.argtypes = [pointer, pointer, size, size, pointer, ctypes.POINTER(size)]
+    library.run.restype = size
+    return library
+
+
+class Simulator:
+    """A `Transport` to a blank simulated device. It runs only while read, and keeps its own time.
+
+    The layout's kind of RAM is left out: it changes no score, and SPRAM has no model.
+    """
+
+    name = "the simulator"
+    bytes_per_second = CLOCK_HZ / 2
+
+    def __init__(self, layout: Layout) -> None:
+        _check_size(layout)
+        self._library = _load(compiled_device(replace(layout, ram=ANY_RAM)))
+        self._device = self._library.create()
+        self._destroy = weakref.finalize(self, self._library.destroy, self._device)
+        self._input = b""
+        self._output = ctypes.create_string_buffer(_BURST_CYCLES)
+        self._rested = 0.0
+        self.cycles = 0
+
+    def write(self, data: bytes) -> None:
+        self._input += data
+
+    def read(self, wanted: int) -> bytes:
+        before = self.cycles
+        output = self.run(_BURST_CYCLES)
+        if not output and self.cycles - before < _BURST_CYCLES:
+            self._rested += _RESTING_SECONDS
+        return output
+
+    def run(self, cycles: int) -> bytes:
+        """What the device sends in up to `cycles` cycles. It stops early if it comes to rest."""
+        sent, limit = ctypes.c_size_t(), min(cycles, _BURST_CYCLES)
+        ran = self._library.run(
+            self._open(), self._input, len(self._input), limit, self._output, sent
+        )
+        self._input = self._input[ran:]
+        self.cycles += ran
+        return ctypes.string_at(self._output, sent.value)
+
+    def reset(self) -> None:
+        """Pulse the reset input, which leaves the RAM as it is."""
+        self._library.reset(self._open())
+
+    def seconds(self) -> float:
+        return self.cycles / CLOCK_HZ + self._rested
+
+    def close(self) -> None:
+        self._destroy()
+
+    def _open(self) -> int:
+        if not self._destroy.alive:
+            raise OSError("the simulator has been closed")
+        return self._device

@@ -1,0 +1,32 @@
+"""Checking a device's scores against the reference."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwmwc.device.driver import Device
+from hwmwc.model import reference
+
+
+class Comparison(NamedTuple):
+    """`mismatches` has a record for each score that differs: `image`, `member`, `slot`, and the
+    `device` and `reference` scores. The slot's class is `model.labels[slot]`, or None if spare."""
+
+    images: int
+    mismatches: np.recarray
+    tables_differ: bool
+
+
+def compare(device: Device, frames: NDArray) -> Comparison:
+    """Score `frames` on `device` and with the NumPy reference, in every slot.
+
+    Connect with `overwrite=False`, or tables that differ will have been replaced.
+    """
+    found = device.slot_scores(frames)
+    expected = reference.scores(device.model.design, device.model.tables, frames)
+    wrong = np.nonzero(found != expected)
+    mismatches = np.rec.fromarrays(
+        [*wrong, found[wrong], expected[wrong]], names="image,member,slot,device,reference"
+    )
+    return Comparison(len(frames), mismatches, device.tables_differ)

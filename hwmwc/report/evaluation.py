@@ -49,12 +49,18 @@ def write_evaluation(
     )
     if model.calibration and model.calibration.rule == rule:
         lead += f" Calibrated for {model.calibration}."
+    # Members have no threshold, so strangers would only add the same errors to each of them.
+    known = truth != fusion.NO_CLASS
+    judged: NDArray | slice = slice(None)
+    if known.any() and not known.all():
+        judged = known
+        lead += f" Members and diversity leave out the {(~known).sum():,} images of strangers."
     page = [
         sections.planes_section(
             frame, sources[0], sections.plane_pictures(model.design, frame, names)
         ),
-        _members_section(names, votes, truth, rates),
-        _diversity_section(model, rule, names, scores, votes, truth),
+        _members_section(names, votes[judged], decisions[judged], truth[judged]),
+        _diversity_section(model, rule, names, scores[judged], votes[judged], truth[judged]),
         sections.rejection_section(
             "Rejecting by the fused margin, or by how many members agree, trades errors away.",
             fusion.margin_curve(unfiltered, margins, truth),
@@ -76,9 +82,9 @@ def _headlines(decisions: NDArray, truth: NDArray) -> dict[str, str]:
 
 
 def _members_section(
-    names: list[str], votes: NDArray, truth: NDArray, fused: fusion.Rates
+    names: list[str], votes: NDArray, decisions: NDArray, truth: NDArray
 ) -> Section:
-    members = fusion.member_rates(votes, truth)
+    members, fused = fusion.member_rates(votes, truth), fusion.rates(decisions, truth)
     results = zip([*names, "fused"], [*members, fused], strict=True)
     rows = [(name, *rate_cells(rates)) for name, rates in results]
     plot = plots.member_errors(names, [member.missed for member in members], fused=fused.missed)

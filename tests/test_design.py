@@ -1,0 +1,90 @@
+import copy
+import json
+from dataclasses import FrozenInstanceError, replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from hwmwc.design import Design, Neighbour, Ordered, Random, Threshold
+from hwmwc.layout import ECP5_EBR, ICE40_EBR, Layout
+from hwmwc.packing import pack_rows, unpack_rows
+from tests.random_designs import random_design, random_tables
+
+OWN = {
+    "image_shape": (6, 5),
+    "planes": [Ordered(8)],
+    "taps": [[[(0, 0), (4, 3)]]],
+    "capacity": 3,
+    "positions": (2, 2),
+}
+
+
+def test_a_researchers_own_taps_are_kept_and_frozen():
+    taps = np.array(OWN["taps"])
+    design = Design(**OWN | {"taps": taps})
+    taps[:] = 0
+    assert design.taps.tolist() == [[[[0, 0], [4, 3]]]]
+    assert (design.window_shape, design.table_bits, design.lookups_per_image) == ((5, 4), 12, 4)
+    with pytest.raises(FrozenInstanceError):
+        design.stride = 2
+    with pytest.raises(ValueError, match="read-only"):
+        copy.deepcopy(design).taps[0] = 0
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"taps": [[[(0, 0), (5, 0)]]]}, r"tap 1 of tuple 0 of member 0 is at \[5, 0\], outside"),
+        ({"taps": [[[(0, -1)]]]}, "outside the window of 5x4"),
+        ({"taps": [[(0, 0)]]}, "taps must have shape"),
+        ({"taps": [[[(0.5, 0)]]]}, "must hold integers"),
+        ({"taps": np.zeros((1, 1, 17, 2), int)}, "taps in a tuple"),
+        ({"taps": np.zeros((1, 2, 16, 2), int), "capacity": 60_000}, "the limit is"),
+        ({"planes": []}, "number of planes"),
+        ({"planes": ["ordered"]}, "a plane is"),
+        ({"planes": [Ordered(9)]}, "from 1 to 8, not 9"),
+        ({"planes": [Threshold(255)]}, "from 0 to 254"),
+        ({"planes": [Neighbour(0, -1)]}, "dx"),
+        ({"planes": [Random(np.ones((5, 5), int))]}, "frame's shape"),
+        ({"planes": [Random(np.zeros((6, 5), int))]}, "template's bit"),
+        ({"positions": (7, 1)}, "leave no window"),
+        ({"positions": 2}, r"\(rows, columns\)"),
+        ({"cell_bits": True}, "cell_bits"),
+        ({"binning": 6}, "binning"),
+        ({"code": "grey"}, "one of binary, gray, excess3"),
+    ],
+)
+def test_bad_designs_name_their_fault(change, cause):
+    with pytest.raises(ValueError, match=cause):
+        Design(**OWN | change)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_designs_and_rows_survive_their_stored_forms(seed):
+    rng = np.random.default_rng(seed)
+    design = random_design(rng)
+    assert Design.from_dict(json.loads(json.dumps(design.to_dict()))) == design
+    assert replace(design, capacity=design.capacity + 1) != design
+    tables = random_tables(rng, design)
+    assert_array_equal(unpack_rows(design, pack_rows(design, tables)), tables)
+
+
+def test_slot_0_is_lowest_in_a_packed_row():
+    design = Design(**OWN | {"cell_bits": 3})
+    assert pack_rows(design, np.array([1, 2, 7], np.uint8)).tolist() == [0b11_010_001, 0b1]
+
+
+def test_ram_is_tiled_in_the_fewest_blocks():
+    assert ECP5_EBR.tile(2048, 45) == (2048, 9, 1, 5)
+    assert ECP5_EBR.tile(512, 30).blocks == 1
+    assert ECP5_EBR.tile(512, 30, ports=2).blocks == 2
+
+
+@pytest.mark.parametrize(
+    ("knobs", "cause"),
+    [({"lanes": 2}, "lanes must be .* 1 to 1"), ({"ports": 2, "ram": ICE40_EBR}, "one port")],
+)
+def test_bad_layouts_name_their_fault(knobs, cause):
+    with pytest.raises(ValueError, match=cause):
+        Layout(Design(**OWN), **knobs)

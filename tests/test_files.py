@@ -1,0 +1,28 @@
+import errno
+
+import pytest
+
+from hwmwc.files import atomic_write
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left")])
+def test_a_failed_write_leaves_the_old_file_alone(tmp_path, failure):
+    path = tmp_path / "model"
+    path.write_bytes(b"old")
+    with pytest.raises(type(failure)), atomic_write(path) as file:
+        file.write(b"new")
+        raise failure
+    assert [(p.name, p.read_bytes()) for p in tmp_path.iterdir()] == [("model", b"old")]
+
+
+def test_a_private_file_stays_private_and_a_link_stays_a_link(tmp_path):
+    path, link = tmp_path / "model", tmp_path / "link"
+    path.touch(0o600)
+    link.symlink_to(path)
+    with atomic_write(link) as file:
+        file.write(b"new")
+    assert (path.read_bytes(), path.stat().st_mode & 0o777, link.is_symlink()) == (
+        b"new",
+        0o600,
+        True,
+    )

@@ -34,7 +34,7 @@ def test_random_designs_match_the_reference(seed):
         capacity=int(rng.choice([1, 2, 10, 16, 17, 32, 33, 45, 64, 65, 200])),
     )
     tables = random_tables(rng, design)
-    frames = random_frames(rng, design, int(rng.choice([1, 3, 8, 13, 64, 75])))
+    frames = random_frames(rng, design, int(rng.choice([1, 3, 8, 13, 64, 67, 75])))
     assert_scores_match(design, tables, frames)
 
     expected = np.stack([reference.addresses(design, frame) for frame in frames])
@@ -172,10 +172,15 @@ def test_memory_does_not_grow_with_the_batch(monkeypatch):
     assert overhead(40_000) < 1.1 * overhead(4_000)
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_tables_too_large_to_repack_are_read_in_place(seed, monkeypatch):
-    monkeypatch.setattr(scoring, "_REPACK_BYTES", 0)
-    rng = np.random.default_rng(seed)
-    capacity = [1, 10, 20, 40, 64, 130][seed % 6]
-    design = random_design(rng, tuples=40, capacity=capacity, cell_bits=[1, 7][seed // 6])
-    assert_scores_match(design, random_tables(rng, design), random_frames(rng, design, 11))
+@pytest.mark.parametrize("cell_bits", [1, 7])
+@pytest.mark.parametrize("capacity", [1, 10, 20, 40, 64, 130])
+def test_large_tables_score_alike_before_and_after_repacking(capacity, cell_bits, monkeypatch):
+    monkeypatch.setattr(scoring, "_ALWAYS_REPACK_BYTES", 0)
+    rng = np.random.default_rng(capacity + cell_bits)
+    settings = {"capacity": capacity, "cell_bits": cell_bits, "positions": (1, 2)}
+    design = random_design(rng, members=2, tuples=40, tuple_size=7, **settings)
+    tables, frames = random_tables(rng, design), random_frames(rng, design, 70)
+    scorer, expected = scoring.Scorer(design, tables), reference.scores(design, tables, frames)
+    for call in range(9):
+        assert np.array_equal(scorer(frames), expected)
+        assert scorer._repacked == (call >= 7 and capacity > 1)

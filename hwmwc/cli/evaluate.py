@@ -5,14 +5,14 @@ from pathlib import Path
 import click
 
 from hwmwc.cli import options
-from hwmwc.cli.output import listed, note, print_json, progress_bar, say
+from hwmwc.cli.output import counted, listed, note, print_json, progress_bar, say
 
 
 @click.command()
 @options.model_argument
 @options.data_argument
 @options.on_option()
-@options.sim_board_option
+@options.device_board_option
 @options.rule_option
 @options.resize_option
 @click.option("--report", type=options.PATH, metavar="FILE.html", help="Write a page of plots.")
@@ -77,6 +77,6 @@ def command(
     if as_json:
         print_json(facts | {"unknown_labels": unknown})
     else:
-        print_rates(facts)
+        print_rates(facts, f"{model_path} on {counted(len(dataset), 'image')} of {dataset}")
         if report:
             say(f"Saved {report}.")

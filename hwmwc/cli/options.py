@@ -56,7 +56,7 @@ def board_option(purpose: str, **settings: Any) -> Decorator:
     )
 
 
-sim_board_option = board_option("With --on sim, simulate this board's layout.")
+device_board_option = board_option("Simulate this board's layout, or use its baud rate on PORT.")
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

@@ -28,7 +28,7 @@ Printer = Callable[[list[str], list[Any]], None]
 @options.model_argument
 @options.data_argument
 @options.on_option()
-@options.sim_board_option
+@options.device_board_option
 @options.rule_option
 @options.resize_option
 @click.option(

@@ -23,11 +23,11 @@ def rate_facts(
     }
 
 
-def print_rates(facts: dict[str, Any]) -> None:
+def print_rates(facts: dict[str, Any], title: str) -> None:
     keys = [header.removesuffix(" %") for header in RATE_HEADERS]
     results = [*facts["members"], facts | {"member": f"fused ({facts['rule']})"}]
     rows = [[result[key] for key in ("member", *keys)] for result in results]
-    print_table(["member", *RATE_HEADERS], rows, title=counted(facts["images"], "image"))
+    print_table(["member", *RATE_HEADERS], rows, title=title)
     if "strangers" in facts:
         say(
             f"Of {counted(facts['strangers'], 'image')} with unknown labels, "

@@ -1,15 +1,16 @@
 """Scoring a dataset where the user asks: on the CPU, in the simulator or on a board."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from numpy.typing import NDArray
 
 from hwmwc.cli.output import note, progress_bar
 from hwmwc.data.datasets import Dataset
 from hwmwc.model.trained import Model
+from hwmwc.protocol import BAUD
 
 if TYPE_CHECKING:
     from hwmwc.device.driver import Device
@@ -26,23 +27,28 @@ def checked_rule(model: Model, path: Path, rule: str | None) -> str:
 
 @contextmanager
 def open_device(
-    model: Model, on: str, board_name: str | None = None, **settings: Any
+    model: Model, on: str, board_name: str | None, overwrite: bool = True
 ) -> Iterator["Device | None"]:
     """The device that `--on` and `--board` name, or None for the CPU."""
-    if board_name and on != "sim":
-        raise ValueError("--board chooses the layout to simulate, so it needs --on sim")
     if on == "cpu":
+        if board_name:
+            raise ValueError("--board describes a device, so it needs --on sim or --on PORT")
         yield None
         return
     from hwmwc.device import connect
 
+    layout, baud = None, BAUD
     if board_name:
         from hwmwc.fpga import boards, fitting
 
-        settings["layout"] = fitting.choose_layout(model.design, boards.find_board(board_name))
-    with ExitStack() as stack:
-        with progress_bar("Starting the simulator" if on == "sim" else f"Connecting to {on}"):
-            device = stack.enter_context(connect(model, on, **settings))
+        board = boards.find_board(board_name)
+        baud = board.baud
+        layout = fitting.choose_layout(model.design, board) if on == "sim" else None
+    with progress_bar("Starting the simulator" if on == "sim" else f"Opening {on}") as progress:
+        device = connect(
+            model, on, layout=layout, baud=baud, overwrite=overwrite, progress=progress
+        )
+    with device:
         yield device
 
 

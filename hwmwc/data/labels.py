@@ -1,6 +1,7 @@
 """Labels are known by name: the integer 7 in an array is the folder "7"."""
 
 import unicodedata
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,3 +35,9 @@ def match_labels(labels: NDArray, classes: NDArray) -> NDArray[np.int64]:
     indices = {label_name(known): index for index, known in enumerate(classes.tolist())}
     distinct, which = np.unique(labels, return_inverse=True)
     return np.array([indices.get(label_name(x), NO_CLASS) for x in distinct.tolist()])[which]
+
+
+def own_spellings(labels: Iterable[object], classes: NDArray) -> list[str]:
+    """Labels as text, those among `classes` spelt as they are there."""
+    spellings = {label_name(known): str(known) for known in classes.tolist()}
+    return [spellings.get(name, name) for name in map(label_name, labels)]

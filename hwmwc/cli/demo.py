@@ -1,0 +1,122 @@
+"""`hwmwc demo`: train, simulate, check and fuse."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hwmwc.cli import options
+from hwmwc.cli.output import counted, naming, print_json, progress_bar, say
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from hwmwc.data.training_set import TrainingSet
+
+_HELD_OUT_SHARE = 0.25
+_MOST_HELD_OUT = 1000
+
+
+@click.command()
+@click.argument("data", nargs=-1, type=options.PATH)
+@click.option("-o", "--output", type=options.PATH, metavar="MODEL", help="Keep the model.")
+@click.option(
+    "--save-data",
+    type=options.PATH,
+    metavar="DIR",
+    help="Keep the images, as PNG files in DIR/train and DIR/test.",
+)
+@options.seed_option
+@options.json_option
+def command(
+    data: tuple[Path, ...], output: Path | None, save_data: Path | None, seed: int, as_json: bool
+) -> None:
+    """Train a model, run held-out images through the simulated gateware, and check every score.
+
+    Without DATA, the images are the handwritten digits that come with scikit-learn.
+    """
+    import numpy as np
+
+    from hwmwc.cli.checking import check_facts, passed, print_check
+    from hwmwc.cli.describing import print_model
+    from hwmwc.cli.results import print_rates, rate_facts
+    from hwmwc.data.datasets import Batch
+    from hwmwc.data.labels import match_labels
+    from hwmwc.device import connect
+    from hwmwc.fusion import member_votes
+    from hwmwc.model.examples import Examples
+    from hwmwc.model.recipe import Recipe
+    from hwmwc.model.storage import save_model
+    from hwmwc.model.training import train
+
+    options.check_outputs([output], data)
+    if save_data and data:
+        raise ValueError("--save-data saves the bundled digits, so it takes no DATA")
+    (images, labels, intake), sources = _read(data) if data else _digits()
+    recipe = Recipe(preset=None if data else "digits")
+    share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(images))
+    rng = np.random.default_rng(seed)
+    with naming(data[0] if data else "digits"):
+        parts = Examples.of(images, labels, recipe, intake).split(
+            share, np.random.default_rng(seed)
+        )
+    learnt, held = (part.rows for part in parts)
+    if save_data:
+        _save_digits(save_data, images, labels, held)
+
+    with progress_bar("Training") as progress:
+        model = train(
+            images[learnt], labels[learnt], recipe, seed=seed, intake=intake, progress=progress
+        )
+    if output:
+        save_model(model, output)
+    if not as_json:
+        print_model(model, f"Trained on {counted(len(learnt), 'image' if data else 'digit')}")
+
+    frames = parts[1].frames(model.design)
+    with progress_bar("Simulating the gateware"), connect(model, "sim") as device:
+        check = check_facts(device, [Batch([sources[row] for row in held], frames)])
+        scores = model.class_scores(device.slot_scores(frames))
+    truth = match_labels(labels[held], model.classes)
+    rates = rate_facts(model, model.rule, member_votes(scores), model.decide(scores), truth)
+    if as_json:
+        print_json(rates | check)
+    else:
+        print_rates(rates, f"{counted(len(held), 'held-out image')}, in the simulated gateware")
+        print_check(check)
+        for path in filter(None, (output, save_data)):
+            say(f"Saved {path}.")
+    raise click.exceptions.Exit(0 if passed(check) else 1)
+
+
+def _read(data: tuple[Path, ...]) -> tuple["TrainingSet", list[str]]:
+    from hwmwc.data.datasets import open_dataset
+    from hwmwc.data.training_set import read_training_set
+
+    dataset = open_dataset(data)
+    with progress_bar("Reading") as progress:
+        return read_training_set(dataset, progress=progress), list(dataset.sources())
+
+
+def _digits() -> tuple["TrainingSet", list[str]]:
+    from sklearn.datasets import load_digits
+
+    from hwmwc.data.training_set import TrainingSet
+    from hwmwc.model.intake import decide_intake
+
+    digits = load_digits()
+    intake = decide_intake(digits.images)
+    sources = [f"digits[{index}]" for index in range(len(digits.images))]
+    return TrainingSet(intake.pixels(digits.images), digits.target, intake), sources
+
+
+def _save_digits(folder: Path, images: "NDArray", labels: "NDArray", held: "NDArray") -> None:
+    from PIL import Image
+
+    if folder.exists() and any(folder.iterdir()):
+        raise ValueError(f"{folder}: is not empty; name a new folder")
+    for index, (image, label) in enumerate(zip(images, labels, strict=True)):
+        path = folder / ("test" if index in held else "train") / str(label) / f"{index}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # The model's 5-bit pixels are the top bits of a file's eight.
+        Image.fromarray(image << 3).save(path)

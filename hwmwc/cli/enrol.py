@@ -1,0 +1,56 @@
+"""`hwmwc enrol`: one-pass learning into an existing model."""
+
+from pathlib import Path
+
+import click
+
+from hwmwc.cli import options
+from hwmwc.cli.output import counted, listed, naming, progress_bar
+
+
+@click.command()
+@options.model_argument
+@options.data_argument
+@click.option("--label", metavar="NAME", help="The class of every image in DATA.")
+@options.on_option()
+@options.device_board_option
+@options.resize_option
+@options.json_option
+def command(
+    model_path: Path,
+    data: tuple[Path, ...],
+    label: str | None,
+    on: str,
+    board_name: str | None,
+    resize: bool,
+    as_json: bool,
+) -> None:
+    """Learn DATA into MODEL, which is rewritten. New classes take spare slots.
+
+    With --on, the device does the learning, and needs no new bitstream.
+    """
+    from hwmwc.cli.changing import report_change
+    from hwmwc.cli.locking import locked_model
+    from hwmwc.cli.scoring import open_device
+    from hwmwc.data.datasets import open_dataset
+    from hwmwc.data.labels import own_spellings
+    from hwmwc.model.storage import save_model
+
+    if label is not None and not label.strip():
+        raise ValueError("--label is empty")
+    dataset = open_dataset(data, resize=resize)
+    given = [label] * len(dataset) if label else dataset.labels().tolist()
+    with locked_model(model_path) as old:
+        with naming(model_path):
+            old.check_enrollable()
+        labels = own_spellings(given, old.classes)
+        with progress_bar("Reading") as progress:
+            images = dataset.images(old, progress=progress)
+        with naming(model_path):
+            new = old.enrolled(images, labels)
+        with open_device(old, on, board_name) as device:
+            if device:
+                device.enrol(images, labels)
+        save_model(new, model_path)
+    summary = f"Enrolled {counted(len(images), 'image')} of {listed([*dict.fromkeys(labels)])}."
+    report_change(model_path, old, new, summary, as_json)

@@ -1,0 +1,42 @@
+"""`hwmwc verify`: check a device's scores against the reference."""
+
+from pathlib import Path
+
+import click
+
+from hwmwc.cli import options
+from hwmwc.cli.output import print_json, progress_bar
+
+
+@click.command()
+@options.model_argument
+@options.data_argument
+@options.on_option("sim")
+@options.device_board_option
+@options.resize_option
+@options.json_option
+def command(
+    model_path: Path,
+    data: tuple[Path, ...],
+    on: str,
+    board_name: str | None,
+    resize: bool,
+    as_json: bool,
+) -> None:
+    """Score DATA on the gateware and with the NumPy reference, and exit 1 if any score differs.
+
+    Tables are uploaded only to a blank device. One that holds other tables fails the check.
+    """
+    from hwmwc.cli.checking import check_facts, passed, print_check
+    from hwmwc.cli.scoring import open_device
+    from hwmwc.data.datasets import open_dataset
+    from hwmwc.model.storage import load_model
+
+    model, dataset = load_model(model_path), open_dataset(data, resize=resize)
+    with open_device(model, on, board_name, overwrite=False) as device:
+        if not device:
+            raise ValueError("verify checks gateware, so --on must be sim or a serial port")
+        with progress_bar("Verifying") as progress:
+            facts = check_facts(device, dataset.batches(model, progress))
+    (print_json if as_json else print_check)(facts)
+    raise click.exceptions.Exit(0 if passed(facts) else 1)

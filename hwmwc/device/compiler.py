@@ -42,6 +42,8 @@ _SHORTCUTS = (
     (re.compile(r"\.repeat(<\d+>)"), r"->*copies\1"),
     (re.compile(r"\.concat\("), "->*("),
     (re.compile(r"\.val\(\)"), ""),
+    # Spares GCC weighing each of many thousand calls for inlining.
+    (re.compile(r"^bool p_device::eval"), r"[[gnu::flatten]] \g<0>"),
 )
 
 

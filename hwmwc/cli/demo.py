@@ -57,9 +57,7 @@ def command(
     share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(images))
     rng = np.random.default_rng(seed)
     with naming(data[0] if data else "digits"):
-        parts = Examples.of(images, labels, recipe, intake).split(
-            share, np.random.default_rng(seed)
-        )
+        parts = Examples.of(images, labels, recipe, intake).split(share, rng)
     learnt, held = (part.rows for part in parts)
     if save_data:
         _save_digits(save_data, images, labels, held)
@@ -113,10 +111,14 @@ def _digits() -> tuple["TrainingSet", list[str]]:
 def _save_digits(folder: Path, images: "NDArray", labels: "NDArray", held: "NDArray") -> None:
     from PIL import Image
 
-    if folder.exists() and any(folder.iterdir()):
-        raise ValueError(f"{folder}: is not empty; name a new folder")
-    for index, (image, label) in enumerate(zip(images, labels, strict=True)):
-        path = folder / ("test" if index in held else "train") / str(label) / f"{index}.png"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # The model's 5-bit pixels are the top bits of a file's eight.
-        Image.fromarray(image << 3).save(path)
+    paths = [
+        folder / ("test" if index in held else "train") / str(label) / f"{index}.png"
+        for index, label in enumerate(labels)
+    ]
+    if set(folder.rglob("*.png")) - set(paths):
+        raise ValueError(f"{folder}: already holds other images; name a new folder")
+    for path, image in zip(paths, images, strict=True):
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # The model's 5-bit pixels are the top bits of a file's eight.
+            Image.fromarray(image << 3).save(path)

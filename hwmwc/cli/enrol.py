@@ -39,7 +39,10 @@ def command(
     if label is not None and not label.strip():
         raise ValueError("--label is empty")
     dataset = open_dataset(data, resize=resize)
-    given = [label] * len(dataset) if label else dataset.labels().tolist()
+    try:
+        given = [label] * len(dataset) if label else dataset.labels().tolist()
+    except ValueError as error:
+        raise ValueError(f"{error}, or give --label NAME") from error
     with locked_model(model_path) as old:
         with naming(model_path):
             old.check_enrollable()

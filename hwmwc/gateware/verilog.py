@@ -1,5 +1,6 @@
 """Amaranth components as Verilog-2005."""
 
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,6 +23,7 @@ write_verilog -noparallelcase design.v
 
 # Yosys relies on Verilog's own rules for extending operands, which Verilator warns about.
 _LINT_WAIVERS = ("WIDTH",)
+_INITIAL_ROWS = re.compile(r"(?:^    \S+ ?\[\d+\] = \w+'\w+;\n){64}(?!  end)", re.MULTILINE)
 _SIMULATOR_KEYWORDS = ("bool", "wreal", "wone")
 
 
@@ -43,6 +45,8 @@ def to_verilog(component: wiring.Component, name: str) -> str:
         (folder / "design.il").write_text(netlist)
         run_yosys(_SCRIPT, folder)
         _banner, _, modules = (folder / "design.v").read_text().partition("\n")
+    # Yosys reads an initial block in time that grows with the square of its length.
+    modules = _INITIAL_ROWS.sub(r"\g<0>  end\n  initial begin\n", modules)
     waivers = "".join(f"/* verilator lint_off {warning} */\n" for warning in _LINT_WAIVERS)
     return f"/* verilator lint_save */\n{waivers}{modules}/* verilator lint_restore */\n"
 

@@ -42,12 +42,15 @@ def export_files(model: Model, layout: Layout, name: str) -> dict[str, bytes]:
     _check_name(name, layout)
     tables = None if layout.ram.primitive else model.tables
     core = AxiCore(layout, tables, learnable=model.learning == "one-pass")
+    verilog = f"{banner(name)} See {name}_README.md.\n{to_verilog(core, name)}"
+    if layout.ram.primitive:
+        verilog += render("spram.v", model, layout, name)
     frames = _test_frames(model)
     scores = reference.scores(design, model.tables, frames)
     rows = pack_rows(design, model.tables).reshape(design.table_rows, -1)
     row_values = [int.from_bytes(row, "little") for row in rows]
     texts = {
-        f"{name}.v": f"{banner(name)} See {name}_README.md.\n{to_verilog(core, name)}",
+        f"{name}.v": verilog,
         f"{name}.h": render("host.h", model, layout, name),
         f"{name}_README.md": render("readme.md", model, layout, name),
         f"{name}_tb.v": render("bench.v", model, layout, name),

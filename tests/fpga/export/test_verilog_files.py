@@ -68,6 +68,13 @@ def test_spram_is_filled_by_the_bench(tmp_path):
     assert "SPRAM_PRELOADED 0" in (tmp_path / "spram.h").read_text()
 
 
+@pytest.mark.slow
+@needs_verilator
+def test_the_bench_passes_in_verilator(exported):
+    run(exported, "verilator", "--binary", "one_tb.v", "one.v")
+    assert b"PASS" in run(exported, exported / "obj_dir" / "Vone_tb").stdout
+
+
 def test_the_binary_image_holds_the_tables(exported):
     rows = np.fromfile(exported / "one_tables.bin", np.uint8).reshape(MODEL.design.table_rows, -1)
     assert (unpack_rows(MODEL.design, rows).ravel() == MODEL.tables.ravel()).all()

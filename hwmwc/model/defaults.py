@@ -1,8 +1,105 @@
+"""Choosing the settings that a recipe leaves open, by trials on the training images."""
+
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from hwmwc.model.drawing import capacity_for, example_design
+from hwmwc.model.examples import Examples
 from hwmwc.model.recipe import Recipe
-from hwmwc.model.settings import Settings
+from hwmwc.model.settings import VARIATION_KEYS, Settings
+from hwmwc.model.shrinking import Fits, shrink
+from hwmwc.model.sketch import CHOICES, Sketch, fill_in
+from hwmwc.model.trials import Judge
+
+# Up to this many images a class, one-pass learning is tried first.
+_FEW_IMAGES = 20
+# Planes and view come twice, since the best of each depends on the later choices.
+_ORDER = ("planes", "view", "learning", "variation", "extra_taps", "frame_pixels", "view", "planes")
+# Only a one-pass model can enrol, so gradient learning has to win more clearly than other options.
+_DOUBT_ABOUT_GRADIENT = 1.5
+# Of the way from guessing to no misses at all.
+_LEAST_USEFUL_SKILL = 0.25
 
 
-def choose_settings(recipe, examples, seed, fits, progress):
-    if "planes" not in recipe and "design" not in recipe:
-        recipe = Recipe(preset="digits" if examples.pixels.shape[1] < 16 else "faces") | recipe
-    return Settings(**recipe)
+def choose_settings(
+    recipe: Recipe,
+    examples: Examples,
+    seed: int,
+    fits: Fits | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Settings:
+    """Complete `recipe`. One that leaves no choice open, such as a preset, costs no trials."""
+    few = np.median(examples.counts) <= _FEW_IMAGES
+    learning = recipe.get("learning", "one-pass" if few or "design" in recipe else "gradient")
+    sketch = Sketch(learning, "whole" if few and learning == "one-pass" else "parts")
+    settled = set(recipe) | (set() if few else {"learning"})
+    if learning == "one-pass" and CHOICES["learning"][1] & settled:
+        settled |= VARIATION_KEYS
+    choices = [choice for choice in _ORDER if not CHOICES[choice][1] & settled]
+    settings = _checked(fill_in(sketch, recipe, examples), examples)
+    if choices:
+        settings = _search(sketch, choices, recipe, examples, Judge(examples, seed), progress)
+    if fits and not fits(example_design(settings, examples.task)):
+        settings = _fitted(settings, recipe, examples, fits, Judge(examples, seed))
+    if settings.design:
+        return settings
+    return replace(settings, capacity=capacity_for(settings, len(examples.labels)))
+
+
+def _checked(settings: Settings, examples: Examples) -> Settings:
+    try:
+        example_design(replace(settings, tuples=1), examples.task)
+    except ValueError as error:
+        (rows, columns), bits = examples.task.image_shape, examples.task.pixel_bits
+        raise ValueError(
+            f"these settings do not suit {rows}x{columns} images of {bits} bits: {error} "
+            "(with no preset or config, settings are chosen to suit)"
+        ) from error
+    return settings
+
+
+def _search(
+    sketch: Sketch,
+    choices: list[str],
+    recipe: Recipe,
+    examples: Examples,
+    judge: Judge,
+    progress: Callable[[int, int], None] | None,
+) -> Settings:
+    """Settle one choice at a time, keeping the others as they stand."""
+    for done, choice in enumerate(choices, 1):
+        rivals = [sketch._replace(**{choice: option}) for option in CHOICES[choice][0]]
+        if choice == "learning":
+            rivals.append(sketch._replace(learning="gradient", view="parts"))
+        options: dict[Sketch, Settings] = {}
+        for rival in dict.fromkeys([sketch, *rivals]):
+            with suppress(ValueError):  # The option clashes with the recipe or the image size.
+                options[rival] = _checked(fill_in(rival, recipe, examples), examples)
+        doubt = _DOUBT_ABOUT_GRADIENT if choice == "learning" else 1.0
+        sketch = list(options)[judge.best(list(options.values()), doubt)]
+        if progress:
+            progress(done, len(choices))
+    if judge.folds:
+        missed, guessing = judge.verdicts([options[sketch]])[0].missed, 1 - 1 / judge.classes
+        if missed > guessing * (1 - _LEAST_USEFUL_SKILL):
+            warnings.warn(
+                f"the best settings found miss {missed:.0%} of held-out training images, where "
+                f"guessing misses {guessing:.0%}; check the labels, crop closer or add images",
+                stacklevel=4,
+            )
+    return options[sketch]
+
+
+def _fitted(
+    settings: Settings, recipe: Recipe, examples: Examples, fits: Fits, judge: Judge
+) -> Settings:
+    if settings.design:
+        raise ValueError("the design does not fit the board; give settings, which can be shrunk")
+    settings = shrink(settings, examples.task, fits, judge)
+    if changed := [name for name, value in recipe.items() if getattr(settings, name) != value]:
+        warnings.warn(f"changed {', '.join(changed)} to fit the board", stacklevel=4)
+    return settings

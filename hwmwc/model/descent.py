@@ -1,8 +1,10 @@
 """Stochastic gradient descent on a design's cells, an image at a time.
 
 Each cell has a 16-bit weight, and is that weight's top bits. Scoring sees only the cells, while
-updates move the weights, so the loss that falls is that of the integer tables.
+updates move the weights, so the softmax loss that falls is that of the integer tables.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +15,10 @@ from hwmwc.model.addressing import aligned, compiled, step
 from hwmwc.model.settings import Settings
 from hwmwc.model.taps import keep_tuples
 
-WEIGHT_BITS = 16
+MAX_WEIGHTS = 1 << 30
+_WEIGHT_BITS = 16
+_WEIGHT_MAX = (1 << _WEIGHT_BITS) - 1
 _LANES = 16
-_WEIGHT_MAX = (1 << WEIGHT_BITS) - 1
 _FRACTION_BITS = 12
 # Lanes are unsigned, so a signed move rides on this offset, which storing 16 bits drops.
 _OFFSET = 1 << 18
@@ -23,20 +26,40 @@ _DROPOUT_PATTERNS = 61
 # An image that is nearly right is learnt only now and then, and then by that much more.
 _SMALLEST_MISS = 0.1
 _FIRST_HISTORY = 1.0
+_SCARCITY_MARGIN = 12
+
+
+class _Batch(NamedTuple):
+    addresses: NDArray[np.uint16]  # [images, members, tuples, positions]
+    truth: NDArray[np.intp]
+    dice: NDArray[np.float64]  # [images]: decides if a near-right image is learnt
+    patterns: NDArray[np.int64]  # [patterns, members, kept]: the tuples that dropout leaves
+    priors: NDArray[np.float64]  # [classes]: added to the logits
+    pool_max: bool
+    shift: int  # from a weight to its cell
+    scale: float  # from a score to its logit
+    margin: float
+    rate: float
 
 
 class Descent:
     """The weights of a design under training, with Adagrad's history for each table row."""
 
     def __init__(self, design: Design, settings: Settings, class_counts: NDArray) -> None:
-        self.design, self._settings, self.classes = design, settings, len(class_counts)
+        self.design, self.classes, self._settings = design, len(class_counts), settings
         width = -(-self.classes // _LANES) * _LANES
-        self.weights = aligned(design.table_rows * width, np.uint16)
-        self.weights = self.weights.reshape(*design.table_shape[:3], width)
-        self.weights[...] = _WEIGHT_MAX // 2
-        self.history = np.full(design.table_shape[:3], _FIRST_HISTORY, np.float32)
-        # With each class's frequency explained here, the cells need not favour the large classes.
-        self._priors = np.log(np.maximum(class_counts, 1))
+        if (count := design.table_rows * width) > MAX_WEIGHTS:
+            raise ValueError(
+                f"gradient learning would need {count:,} weights and the limit is "
+                f"{MAX_WEIGHTS:,}; lower tuples, tuple_size or overdraw"
+            )
+        self._weights = aligned(count, np.uint16).reshape(*design.table_shape[:3], width)
+        self._weights[...] = _WEIGHT_MAX // 2
+        self._history = np.full(design.table_shape[:3], _FIRST_HISTORY, np.float32)
+        # A head start for large classes makes the cells work harder for small ones. The first term
+        # cancels their frequency; the second asks a wider margin of classes with little to go on.
+        counts = np.maximum(class_counts, 1)
+        self._priors = np.log(counts) - _SCARCITY_MARGIN / counts**0.25
 
     def learn(
         self,
@@ -47,74 +70,151 @@ class Descent:
         rng: np.random.Generator,
     ) -> None:
         """One step for each image of `addresses`, scoring with cells of `cell_bits`."""
-        settings, (_, members, tuples, positions) = self._settings, addresses.shape
-        kept = max(1, round(tuples * (1 - settings.dropout)))
+        _, members, tuples, positions = addresses.shape
+        pool_max, width = self.design.pool == "max", self._weights.shape[3]
+        kept = max(1, round(tuples * (1 - self._settings.dropout)))
         orders = rng.permuted(np.tile(np.arange(tuples), (_DROPOUT_PATTERNS, members, 1)), axis=2)
-        patterns = np.sort(orders[..., :kept])
-        terms = members * kept * (positions if self.design.pool == "sum" else 1)
-        _descend(
+        terms = members * kept * (1 if pool_max else positions)
+        # `gain` and `rate` treat the range of a weight as -1 to 1.
+        batch = _Batch(
             addresses,
             truth,
-            patterns,
-            rng.random(len(truth)),
-            self._priors,
-            self.design.pool == "max",
-            WEIGHT_BITS - cell_bits,
-            2 * settings.gain / (terms << cell_bits),
-            rate * _WEIGHT_MAX / 2,
-            settings.margin,
-            self.weights,
-            self.history.reshape(-1),
-            np.empty((members, positions, self.weights.shape[3]), np.uint32),
-            np.zeros(self.weights.shape[3], np.uint32),
-            np.empty(self.classes),
+            dice=rng.random(len(truth)),
+            patterns=np.sort(orders[..., :kept].copy()),
+            priors=self._priors,
+            pool_max=pool_max,
+            shift=_WEIGHT_BITS - cell_bits,
+            scale=2 * self._settings.gain / (terms << cell_bits),
+            margin=self._settings.margin,
+            rate=rate * _WEIGHT_MAX / 2,
         )
+        sums = np.empty((members, positions, width) if pool_max else (1, 1, width), np.uint32)
+        direction, errors = np.zeros(width, np.uint32), np.empty(self.classes)
+        _descend(batch, self._weights, self._history.reshape(-1), sums, direction, errors)
 
     def cells(self) -> NDArray[np.uint8]:
         """The design's tables; slots beyond the classes stay empty."""
         tables = np.zeros(self.design.table_shape, np.uint8)
-        shift = WEIGHT_BITS - self.design.cell_bits
-        tables[..., : self.classes] = self.weights[..., : self.classes] >> shift
+        shift = _WEIGHT_BITS - self.design.cell_bits
+        tables[..., : self.classes] = self._weights[..., : self.classes] >> shift
         return tables
 
     def keep_strongest(self, tuples: int) -> None:
         """Drop all but the `tuples` of each member whose loss would hurt most."""
         if tuples == self.design.tuples:
             return
-        strength = np.empty(self.history.shape[:2])
-        for member, history in enumerate(self.history):
-            weights = self.weights[member, ..., : self.classes].astype(np.float32)
+        strength = np.empty(self._history.shape[:2])
+        for member, history in enumerate(self._history):
+            weights = self._weights[member, ..., : self.classes].astype(np.float32)
             # The history measures how sharply the loss depends on a row.
-            use = history - (_FIRST_HISTORY - 1e-6)
-            usual = np.einsum("ta,tac->tc", use, weights) / use.sum(axis=1, keepdims=True)
-            strength[member] = (use * (weights - usual[:, None]).var(axis=2)).sum(axis=1)
+            use = history - np.float32(_FIRST_HISTORY - 1e-6)
+            weights -= np.einsum("ta,tac->tc", use / use.sum(1, keepdims=True), weights)[:, None]
+            strength[member] = (use * weights.var(axis=2)).sum(axis=1)
         self.design, best = keep_tuples(self.design, strength, tuples)
-        chosen = self.weights[best]
-        self.weights = aligned(chosen.size, np.uint16).reshape(chosen.shape)
-        self.weights[...], self.history = chosen, self.history[best]
+        chosen = self._weights[best]
+        self._weights = aligned(chosen.size, np.uint16).reshape(chosen.shape)
+        self._weights[...], self._history = chosen, self._history[best]
+
+
+@compiled
+def _descend(
+    batch: _Batch,
+    weights: NDArray,
+    history: NDArray,
+    sums: NDArray,
+    direction: NDArray,
+    errors: NDArray,
+) -> None:
+    images, members, tuples, positions = batch.addresses.shape
+    rows, width = weights.shape[2:]
+    for image in range(images):
+        pattern = image % len(batch.patterns)
+        _add_cells(batch, image, pattern, weights, sums)
+        if not _find_errors(batch, image, sums, errors):
+            continue
+        energy = 0.0
+        for member in range(members):
+            start = (image * members + member) * tuples * positions
+            for position in range(positions):
+                if batch.pool_max or member + position == 0:
+                    energy = _aim(errors, sums, member, position, direction)
+                for index in range(batch.patterns.shape[2] if energy > 1e-6 else 0):
+                    number = batch.patterns[pattern, member, index]
+                    address = simd.item(batch.addresses, start + number * positions + position)
+                    row = np.uint64((member * tuples + number) * rows + address)
+                    history[row] += np.float32(energy)
+                    distance = np.int32(np.float32(batch.rate) / np.sqrt(history[row]))
+                    _move_row(weights, np.int64(row) * width, direction, distance)
 
 
 @step
-def _add_cells(
-    addresses: NDArray, image: int, patterns: NDArray, shift: int, weights: NDArray, sums: NDArray
-) -> None:
-    """Fill `sums` with each member's total at each position, over the tuples not dropped."""
-    count, members, kept = patterns.shape
-    _, tuples, rows, width = weights.shape
-    positions = addresses.shape[3]
+def _add_cells(batch: _Batch, image: int, pattern: int, weights: NDArray, sums: NDArray) -> None:
+    """Fill `sums`: for the max pool each member's total at each position, or else one total."""
+    _, members, tuples, positions = batch.addresses.shape
+    rows, width = weights.shape[2:]
+    kept = batch.patterns.shape[2]
+    for first in range(0, sums.size, _LANES):
+        simd.store(sums, first, simd.zeros(32, _LANES))
     for member in range(members):
-        pattern = (image % count * members + member) * kept
         start = (image * members + member) * tuples * positions
         for position in range(positions):
-            for first in range(0, width, _LANES):
-                total = simd.zeros(32, _LANES)
-                for index in range(kept):
-                    number = simd.item(patterns, pattern + index)
-                    address = simd.item(addresses, start + number * positions + position)
-                    row = (member * tuples + number) * rows + address
-                    cells = simd.shift_right(simd.load(weights, row * width + first, _LANES), shift)
-                    total = simd.add(total, cells)
-                simd.store(sums, (member * positions + position) * width + first, total)
+            place = (member * positions + position) * width * batch.pool_max
+            total = simd.zeros(32, _LANES)
+            for index in range(kept):
+                number = simd.item(batch.patterns, (pattern * members + member) * kept + index)
+                address = simd.item(batch.addresses, start + number * positions + position)
+                row = ((member * tuples + number) * rows + address) * width
+                # The first vector, often the only one, is summed in a register.
+                cells = simd.shift_right(simd.load(weights, row, _LANES), batch.shift)
+                total = simd.add(total, cells)
+                for first in range(_LANES, width, _LANES):
+                    cells = simd.shift_right(simd.load(weights, row + first, _LANES), batch.shift)
+                    simd.accumulate(sums, place + first, cells)
+            simd.accumulate(sums, place, total)
+
+
+@step
+def _find_errors(batch: _Batch, image: int, sums: NDArray, errors: NDArray) -> bool:
+    """Fill `errors` with target less softmax, if the image is to be learnt.
+
+    Leaves in `sums[member, 0]` the position that won each class's pool.
+    """
+    truth, highest, total = batch.truth[image], -np.inf, 0.0
+    for slot in range(len(errors)):
+        score = 0
+        for member in range(sums.shape[0]):
+            best = 0
+            for position in range(sums.shape[1]):
+                if sums[member, position, slot] > sums[member, best, slot]:
+                    best = position
+            score += sums[member, best, slot]
+            sums[member, 0, slot] = best
+        errors[slot] = score * batch.scale + batch.priors[slot] - batch.margin * (slot == truth)
+        if errors[slot] > highest:
+            highest = errors[slot]
+    for slot in range(len(errors)):
+        errors[slot] = np.exp(errors[slot] - highest)
+        total += errors[slot]
+    miss = 1 - errors[truth] / total
+    if miss <= _SMALLEST_MISS * batch.dice[image]:
+        return False
+    boost = _SMALLEST_MISS / miss if miss < _SMALLEST_MISS else 1.0
+    for slot in range(len(errors)):
+        errors[slot] = ((slot == truth) - errors[slot] / total) * boost
+    return True
+
+
+@step
+def _aim(
+    errors: NDArray, winners: NDArray, member: int, position: int, direction: NDArray
+) -> float:
+    """Fill `direction` with the errors of the classes that this position won; give its square."""
+    energy = 0.0
+    for slot in range(len(errors)):
+        error = errors[slot] if winners[member, 0, slot] == position else 0.0
+        direction[slot] = int(error * (1 << _FRACTION_BITS))
+        energy += error * error
+    return energy
 
 
 @step
@@ -124,69 +224,6 @@ def _move_row(weights: NDArray, start: int, direction: NDArray, distance: int) -
         move = simd.add(simd.multiply(simd.load(direction, first, _LANES), distance), rounding)
         row = simd.load(weights, start + first, _LANES)
         moved = simd.maximum(simd.add(simd.shift_right(move, _FRACTION_BITS), row), _OFFSET)
+        # The maximum of complements is a minimum.
         inverted = simd.maximum(simd.bit_xor(moved, -1), ~(_OFFSET + _WEIGHT_MAX))
         simd.store(weights, start + first, simd.bit_xor(inverted, -1))
-
-
-@compiled
-def _descend(
-    addresses: NDArray,
-    truth: NDArray,
-    patterns: NDArray,
-    dice: NDArray,
-    priors: NDArray,
-    pool_max: bool,
-    shift: int,
-    scale: float,
-    rate: float,
-    margin: float,
-    weights: NDArray,
-    history: NDArray,
-    sums: NDArray,
-    direction: NDArray,
-    errors: NDArray,
-) -> None:
-    _, tuples, rows, width = weights.shape
-    members, positions, classes = sums.shape[0], sums.shape[1], len(errors)
-    for image in range(len(truth)):
-        _add_cells(addresses, image, patterns, shift, weights, sums)
-        highest = total = 0.0
-        for slot in range(classes):
-            score = 0
-            for member in range(members):
-                pooled = best = 0
-                for position in range(positions):
-                    value = sums[member, position, slot]
-                    pooled += value
-                    if value > sums[member, best, slot]:
-                        best = position
-                score += sums[member, best, slot] if pool_max else pooled
-                sums[member, 0, slot] = best
-            errors[slot] = score * scale + priors[slot] - margin * (slot == truth[image])
-            if errors[slot] > highest:
-                highest = errors[slot]
-        for slot in range(classes):
-            errors[slot] = np.exp(errors[slot] - highest)
-            total += errors[slot]
-        miss = 1 - errors[truth[image]] / total
-        if miss <= _SMALLEST_MISS * dice[image]:
-            continue
-        boost = _SMALLEST_MISS / miss if miss < _SMALLEST_MISS else 1.0
-        for slot in range(classes):
-            errors[slot] = ((slot == truth[image]) - errors[slot] / total) * boost
-        for member in range(members):
-            for position in range(positions):
-                energy = 0.0
-                for slot in range(classes):
-                    error = 0.0 if pool_max and sums[member, 0, slot] != position else errors[slot]
-                    energy += error * error
-                    direction[slot] = int(error * (1 << _FRACTION_BITS))
-                if energy < 1e-6:
-                    continue
-                for index in range(patterns.shape[2]):
-                    number = patterns[image % len(patterns), member, index]
-                    at = ((image * members + member) * tuples + number) * positions + position
-                    row = np.uint64((member * tuples + number) * rows + simd.item(addresses, at))
-                    history[row] += np.float32(energy)
-                    distance = np.int32(np.float32(rate) / np.sqrt(history[row]))
-                    _move_row(weights, np.int64(row) * width, direction, distance)

@@ -18,6 +18,7 @@ class Task(NamedTuple):
     pixel_bits: int
     pixel_range: tuple[int, int]
     classes: int
+    blendable: bool = True  # Not so for ready-made planes, whose pixels are bundles of bits.
 
 
 def binning_for(settings: Settings, image_shape: tuple[int, int]) -> int:
@@ -60,6 +61,11 @@ def draw_design(settings: Settings, task: Task, rng: np.random.Generator) -> Des
         cell_bits=settings.cell_bits,
         capacity=capacity,
     )
+
+
+def example_design(settings: Settings, task: Task) -> Design:
+    """A design of the size that `settings` give, for checks that its taps do not affect."""
+    return draw_design(settings, task, np.random.default_rng(0))
 
 
 def draw_taps(

@@ -50,7 +50,8 @@ class Examples:
     @property
     def task(self) -> Task:
         _, rows, columns = self.pixels.shape
-        return Task((rows, columns), self.intake.pixel_bits, self.pixel_range, len(self.labels))
+        bits, classes = self.intake.pixel_bits, len(self.labels)
+        return Task((rows, columns), bits, self.pixel_range, classes, not self.intake.bit_planes)
 
     def frames(self, design: Design) -> NDArray:
         if design.binning not in self._frames:
@@ -59,20 +60,30 @@ class Examples:
         return frames if len(self) == len(frames) else frames[self.rows]
 
     def levels(self, shares: ArrayLike) -> list[int]:
-        """Thresholds that these `shares` of the pixels lie under, a flat background aside."""
+        """Thresholds `shares` of the way through the grey levels, closer where pixels are many."""
         rows, columns = (max(1, side // 32) for side in self.pixels.shape[1:])
-        every = max(1, len(self.pixels) // _SAMPLE_IMAGES)
-        values, counts = np.unique(self.pixels[::every, ::rows, ::columns], return_counts=True)
-        weights = np.minimum(counts, np.quantile(counts, 0.75) * 4)
-        at = np.searchsorted(weights.cumsum(), np.multiply(shares, weights.sum()))
-        at = at.clip(0, max(0, len(values) - 2))
-        # Half way to the next value, since binning and resampling fill the gaps.
-        levels = (values[at].astype(int) + values[(at + 1) % len(values)]) // 2
-        return np.minimum(levels, self.intake.white - 1).tolist()
+        sample = self.pixels[:: max(1, len(self.pixels) // _SAMPLE_IMAGES), ::rows, ::columns]
+        darkest, brightest = np.quantile(sample, [0.002, 0.998])
+        span = (darkest, brightest) if darkest < brightest else self.pixel_range
+        counts, edges = np.histogram(sample, 64, span)
+        # Damped, or a flat background would draw every threshold to itself.
+        weights = np.sqrt(counts) + np.sqrt(counts).mean() / 2
+        levels = np.interp(shares, np.r_[0, weights.cumsum()] / weights.sum(), edges)
+        return levels.astype(int).clip(0, self.intake.white - 1).tolist()
 
     def subset(self, chosen: NDArray[np.bool_]) -> "Examples":
         """The `chosen` images, with every class keeping its number."""
         return replace(self, rows=self.rows[chosen], truth=self.truth[chosen])
+
+    def sample(self, images: int, classes: int, rng: np.random.Generator) -> "Examples":
+        """About `images` at most, from `classes` at most, with the large classes cut first."""
+        kept = np.sort(rng.permutation(len(self.labels))[:classes])
+        caps = np.arange(1, images + 1)
+        totals = np.minimum(self.counts[kept], caps[:, None]).sum(axis=1)
+        cap = np.searchsorted(totals, images) + 1
+        part = self.subset(np.isin(self.truth, kept) & (self.ranks(rng) < cap))
+        labels = [self.labels[index] for index in kept]
+        return replace(part, truth=np.searchsorted(kept, part.truth), labels=labels)
 
     def ranks(self, rng: np.random.Generator) -> NDArray[np.intp]:
         """Each image's place in a shuffle of its class: the means to any stratified split."""

@@ -1,7 +1,8 @@
-"""Gradient learning: the schedule of epochs, rates, pruning and early stopping."""
+"""Gradient learning: the schedule of batches, rates, pruning and early stopping."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +14,14 @@ from hwmwc.model.augment import augmented
 from hwmwc.model.descent import Descent
 from hwmwc.model.examples import Examples
 from hwmwc.model.settings import Settings
+from hwmwc.model.workers import thread_count
 
-# Shares of the run. Spare tuples go first, then the cells lose their extra bits as the rate falls.
+# Spare tuples go over the first part of a run. Half way, the cells lose the extra bits that they
+# start with, and the rate begins its fall to zero.
 _PRUNING_ENDS = 0.3
-_FINE_CELLS_END = 0.5
-_DECAY_STARTS = 0.5
 _PRUNING_STAGES = 8
+_SETTLING_STARTS = 0.5
+_FEWEST_BATCHES = 12
 _BATCH_IMAGES = 2048
 _BATCH_VALUES = 1 << 23
 
@@ -32,29 +35,76 @@ def descend(
     progress: Callable[[int, int], None] | None = None,
 ) -> tuple[Design, NDArray[np.uint8]]:
     """Train `design`, pruned on the way to `tuples` a member; give what is left and its tables."""
-    held = None
+    watch = None
     if settings.validation:
         examples, held = examples.split(settings.validation, rng)
-    frames, descent = examples.frames(design), Descent(design, settings, examples.counts)
-    size = _BATCH_VALUES // max(design.lookups_per_image, 8 * design.frame_pixels)
-    size = min(max(size, 16), _BATCH_IMAGES)
-    total = settings.epochs * len(frames)
-    best_tables, fewest_misses, best_epoch = None, np.inf, 0
-    for epoch in range(settings.epochs):
-        order = rng.permutation(len(frames))
-        for first in range(0, len(frames), size):
-            batch, done = order[first : first + size], epoch * len(frames) + first
-            share = (done + len(batch) / 2) / total
-            stage = min(int(share / _PRUNING_ENDS * _PRUNING_STAGES) / _PRUNING_STAGES, 1)
-            descent.keep_strongest(round(design.tuples * (tuples / design.tuples) ** stage))
-            varied = augmented(settings, frames[batch], examples.pixel_range[1], rng)
-            descent.learn(
-                kernel.addresses(descent.design, varied),
-                examples.truth[batch],
-                rate=settings.rate * min(1, (1 - share) / (1 - _DECAY_STARTS)),
-                cell_bits=MAX_CELL_BITS if share < _FINE_CELLS_END else design.cell_bits,
-                rng=rng,
-            )
-            if progress:
-                progress(done + len(batch), total)
-    return descent.design, descent.cells()
+        watch = _Watch(held.frames(design), held.truth, settings.patience)
+    descent = Descent(design, settings, examples.counts)
+    done, total = 0, settings.epochs * len(examples)
+    for frames, truth in _batches(design, settings, examples, rng.spawn(1)[0]):
+        share = (done + len(truth) / 2) / total
+        stage = min(int(share / _PRUNING_ENDS * _PRUNING_STAGES) / _PRUNING_STAGES, 1)
+        descent.keep_strongest(round(design.tuples * (tuples / design.tuples) ** stage))
+        rate = settings.rate * min(1, (1 - share) / (1 - _SETTLING_STARTS))
+        cell_bits = MAX_CELL_BITS if share < _SETTLING_STARTS else design.cell_bits
+        descent.learn(kernel.addresses(descent.design, frames), truth, rate, cell_bits, rng)
+        done += len(truth)
+        if progress:
+            progress(done, total)
+        epoch = done // len(examples)
+        if watch and share >= _SETTLING_STARTS and watch.says_stop(descent, epoch):
+            break
+    if progress and done < total:
+        progress(total, total)
+    return descent.design, watch.best if watch else descent.cells()
+
+
+class _Watch:
+    """Early stopping: keeps the tables of the epoch that missed fewest held-out frames."""
+
+    best: NDArray[np.uint8]
+
+    def __init__(self, frames: NDArray, truth: NDArray[np.intp], patience: int) -> None:
+        self._frames, self._truth, self._patience = frames, truth, patience
+        self._fewest, self._best_epoch, self._last_epoch = len(truth) + 1, 0, -1
+
+    def says_stop(self, descent: Descent, epoch: int) -> bool:
+        if epoch == self._last_epoch:
+            return False
+        tables, self._last_epoch = descent.cells(), epoch
+        scores = kernel.scores(descent.design, tables, self._frames)[..., : descent.classes]
+        misses = int(np.count_nonzero(fusion.decide(scores, "total") != self._truth))
+        if misses < self._fewest:
+            self._best_epoch = epoch
+        if misses <= self._fewest:
+            self.best, self._fewest = tables, misses
+        return epoch - self._best_epoch >= self._patience
+
+
+def _batches(
+    design: Design, settings: Settings, examples: Examples, rng: np.random.Generator
+) -> Iterator[tuple[NDArray, NDArray[np.intp]]]:
+    """Shuffled, augmented frames and their classes, through every epoch.
+
+    A second core prepares each batch while the one before is learnt, which changes no result.
+    """
+    frames, total = examples.frames(design), settings.epochs * len(examples)
+    fits = _BATCH_VALUES // max(design.lookups_per_image, 4 * design.frame_pixels)
+    size = max(1, min(_BATCH_IMAGES, fits, total // _FEWEST_BATCHES))
+    order = chain.from_iterable(rng.permutation(len(frames)) for _ in range(settings.epochs))
+
+    def prepare() -> tuple[NDArray, NDArray[np.intp]]:
+        batch = np.fromiter(islice(order, size), np.intp)
+        varied = augmented(settings, frames[batch], examples.pixel_range[1], rng)
+        return varied, examples.truth[batch]
+
+    if thread_count() == 1:
+        yield from (prepare() for _ in range(0, total, size))
+        return
+    with ThreadPoolExecutor(1) as helper:
+        batch = prepare()
+        for _ in range(size, total, size):
+            following = helper.submit(prepare)
+            yield batch
+            batch = following.result()
+        yield batch

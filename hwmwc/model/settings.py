@@ -123,6 +123,11 @@ class Settings:
     erase: float = _setting(0.0, _real(0, 1), "gradient")
     mirror: bool = _setting(False, _flag, "gradient")
 
+    def work_per_image(self, classes: int) -> int:
+        """The cost of scoring an image, in lookups of 16 classes."""
+        lookups = len(self.planes) * self.tuples * self.positions[0] * self.positions[1]
+        return (self.design.lookups_per_image if self.design else lookups) * -(-classes // 16)
+
     def to_toml(self) -> str:
         """The settings that apply, as a config file that repeats this training."""
         unused = {"design"} | (set() if self.learning == "gradient" else GRADIENT_KEYS)
@@ -133,4 +138,5 @@ class Settings:
 
 CHECKS: dict[str, Check] = {f.name: f.metadata["check"] for f in fields(Settings)}
 SHAPE_KEYS = {f.name for f in fields(Settings) if f.metadata["part"] == "shape"}
+VARIATION_KEYS = {"shift", "rotate", "stretch", "warp", "contrast", "erase", "mirror"}
 GRADIENT_KEYS = {f.name for f in fields(Settings) if f.metadata["part"] == "gradient"}

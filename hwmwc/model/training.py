@@ -13,7 +13,7 @@ from hwmwc.model.learning import learn
 from hwmwc.model.recipe import Recipe
 from hwmwc.model.settings import Settings
 from hwmwc.model.trained import Model
-from hwmwc.model.trials import miss_rate
+from hwmwc.model.trials import margins
 
 _CHECKED_IMAGES = 1000
 _WORST_TRAINING_MISS = 0.25
@@ -70,7 +70,7 @@ def _check_not_overfull(model: Model, examples: Examples, own_design: bool) -> N
         warnings.warn(message, stacklevel=3)
         return
     sample = examples.subset(examples.rows % -(-len(examples) // _CHECKED_IMAGES) == 0)
-    if (missed := miss_rate(model, sample)) > _WORST_TRAINING_MISS:
+    if (missed := (margins(model, sample) <= 0).mean()) > _WORST_TRAINING_MISS:
         warnings.warn(
             f"the model misses {missed:.0%} of its own training images; {advice}", stacklevel=3
         )

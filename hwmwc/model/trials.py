@@ -1,5 +1,7 @@
 """Judging settings on training images that a trial model has not learnt."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,50 +11,105 @@ from hwmwc.model.examples import Examples
 from hwmwc.model.learning import learn
 from hwmwc.model.settings import Settings
 from hwmwc.model.trained import Model
+from hwmwc.model.workers import run_in_parts
 
 Fold = tuple[Examples, Examples]
+
 _NEAR_MISS_WIDTH = 0.25
+_SMALLEST_GAIN = 0.003
+# A quick trial is a scale model: few images, classes and tuples, and limited work.
+_QUICK_IMAGES = 4000
+_QUICK_CLASSES = 50
+_QUICK_TUPLES = {"one-pass": 576, "gradient": 144}
+_QUICK_WORK = 1e8
 
 
 class Verdict(NamedTuple):
-    """Shares of the held-out images, each class weighing the same.
+    """For each held-out image: its margin (see `margins`), and a weight that levels the classes."""
 
-    `risk` counts near misses in part, so it tells settings apart on few images or no misses.
-    """
+    margins: NDArray[np.float64]
+    weights: NDArray[np.float64]
 
-    missed: float
-    risk: float
+    @property
+    def missed(self) -> float:
+        return float(self.weights @ (self.margins <= 0))
+
+    @property
+    def risk(self) -> float:
+        """As `missed`, but near misses count in part: it tells more apart on few images."""
+        return float(self.weights @ self._risks)
+
+    def beats(self, other: "Verdict", doubt: float) -> bool:
+        """Whether the risk is lower, on the same images, by `doubt` standard errors."""
+        gain = other.risk - self.risk
+        error = np.linalg.norm(self.weights * (other._risks - self._risks - gain))
+        return gain > max(doubt * float(error), _SMALLEST_GAIN)
+
+    @property
+    def _risks(self) -> NDArray[np.float64]:
+        width = _NEAR_MISS_WIDTH * np.sqrt(np.mean(self.margins**2)) or 1
+        return (1 - np.tanh(self.margins / width / 2)) / 2
 
 
 def margins(model: Model, examples: Examples) -> NDArray[np.float64]:
-    """The fused support for each image's class, less the best for any other."""
-    scores = model.class_scores(model.slot_scores(examples.frames(model.design)))
-    support = model.support(scores)
+    """The fused support for each image's class, less the most for any other class."""
+    support = model.support(model.class_scores(model.slot_scores(examples.frames(model.design))))
     own = np.arange(len(examples)), examples.truth
-    truth = support[own]
-    support[own] = support.min(initial=0) - 1
-    return truth - support.max(axis=1)
+    for_truth = support[own]
+    support[own] = support.min() - 1
+    return for_truth - support.max(axis=1)
 
 
-def miss_rate(model: Model, examples: Examples) -> float:
-    return float(np.mean(margins(model, examples) <= 0))
-
-
-def make_folds(examples: Examples, wanted: int, most: int, rng: np.random.Generator) -> list[Fold]:
-    """Up to `most` stratified (learnt, held out) splits, enough to hold out `wanted` images."""
+def make_folds(examples: Examples, wanted: int, rng: np.random.Generator) -> list[Fold]:
+    """Stratified (learnt, held out) splits: as many of 2 to 5 as hold out `wanted` images."""
     sizes = examples.counts[examples.truth]
     parts = int(np.clip(np.median(sizes), 2, 5))
-    # Classes start at different parts, so that each fold takes an even share of small ones.
+    # Classes start at different parts, so that each fold takes its share of the small ones.
     part = np.where(sizes > 1, (examples.ranks(rng) + examples.truth) % parts, -1)
-    count = min(parts, most, -(-wanted * parts // len(examples)))
-    held = [part == number for number in range(count)]
-    return [(examples.subset(~out), examples.subset(out)) for out in held if out.any()]
+    held = [out for number in range(parts) if (out := part == number).any()]
+    count = -(-wanted * parts // len(examples))
+    return [(examples.subset(~out), examples.subset(out)) for out in held[:count]]
 
 
-def run_trial(settings: Settings, folds: list[Fold], seed: int) -> Verdict:
+def run_trial(settings: Settings, folds: Sequence[Fold], seed: int) -> Verdict:
     found = np.concatenate([margins(learn(settings, rest, seed), held) for rest, held in folds])
     truth = np.concatenate([held.truth for _, held in folds])
     weights = 1 / np.bincount(truth)[truth]
-    width = _NEAR_MISS_WIDTH * np.sqrt(np.mean(found**2)) or 1
-    risks = (1 - np.tanh(found / width / 2)) / 2
-    return Verdict(*(float(np.average(x, weights=weights)) for x in (found <= 0, risks)))
+    return Verdict(found, weights / weights.sum())
+
+
+class Judge:
+    """Compares settings by quick trials, each run once, all on the same folds."""
+
+    def __init__(self, examples: Examples, seed: int) -> None:
+        rng = np.random.default_rng(seed)
+        sample = examples.sample(_QUICK_IMAGES, _QUICK_CLASSES, rng)
+        self.classes, self._seed = len(sample.labels), seed
+        self.folds = make_folds(sample, 800, rng) if self.classes > 1 else []
+        self._verdicts: dict[Settings, Verdict] = {}
+
+    def best(self, settings: Sequence[Settings], doubt: float = 1.0) -> int:
+        """The index of the best of `settings`: the first, unless another clearly beats it."""
+        if not self.folds or len(set(settings)) == 1:
+            return 0
+        verdicts = self.verdicts(settings)
+        clear = [index for index, each in enumerate(verdicts) if each.beats(verdicts[0], doubt)]
+        return min(clear, key=lambda index: verdicts[index].risk, default=0)
+
+    def verdicts(self, settings: Sequence[Settings]) -> list[Verdict]:
+        scaled = [self._scale_model(each) for each in settings]
+        new = [each for each in dict.fromkeys(scaled) if each not in self._verdicts]
+
+        def run(part: slice) -> None:
+            for each in new[part]:
+                self._verdicts[each] = run_trial(each, self.folds, self._seed)
+
+        run_in_parts(run, len(new), 1)
+        return [self._verdicts[each] for each in scaled]
+
+    def _scale_model(self, settings: Settings) -> Settings:
+        most = max(1, _QUICK_TUPLES[settings.learning] // len(settings.planes))
+        small = replace(settings, tuples=min(settings.tuples, most), capacity=self.classes)
+        work = small.work_per_image(self.classes) * sum(len(rest) for rest, _ in self.folds)
+        epochs = min(int(np.clip(_QUICK_WORK / work, 3, 30)), settings.epochs)
+        return replace(small, epochs=epochs, overdraw=1, validation=0.0)

@@ -7,6 +7,9 @@ import click
 from hwmwc.cli import options
 from hwmwc.cli.output import counted, listed, note, print_json, progress_bar, say
 
+# A few repeats are usual in real data; this share of a batch is a training set.
+_LEARNT_SHARE = 0.25
+
 
 @click.command()
 @options.model_argument
@@ -46,8 +49,10 @@ def command(
     unknown = np.unique(labels[truth == NO_CLASS]).tolist()
 
     vote_parts, decision_parts, score_parts = [], [], []
+    learnt = False
     with scored_batches(model, dataset, on, board_name) as batches:
-        for _, scores in batches:
+        for (_, frames), scores in batches:
+            learnt = learnt or model.learnt_share(frames) > _LEARNT_SHARE
             vote_parts.append(member_votes(scores))
             decision_parts.append(model.decide(scores, rule))
             if report:
@@ -69,6 +74,8 @@ def command(
                 read_images=lambda indices: dataset.images(model, indices),
                 title=f"{model_path} on {dataset}",
             )
+    if learnt:
+        note(f"Warning: {dataset} holds images that the model has learnt, which flatters it")
     if unknown:
         note(
             f"Warning: {dataset} has unknown labels: {listed(unknown)}; "

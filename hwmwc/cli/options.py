@@ -42,6 +42,7 @@ def on_option(default: str = "cpu") -> Decorator:
     return click.option(
         "--on",
         default=default,
+        type=lambda name: name.lower() if name.lower() in ("cpu", "sim") else name,
         show_default=True,
         metavar="cpu|sim|PORT" if default == "cpu" else "sim|PORT",
         help="Where to run: sim is the simulated gateware, PORT a serial port or pyserial URL.",

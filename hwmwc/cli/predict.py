@@ -67,7 +67,7 @@ def command(
         # Lines that scroll past on a terminal are progress enough, and a bar would garble them.
         with_bar = as_json or not sys.stdout.isatty()
         batches = stack.enter_context(scored_batches(model, dataset, on, board_name, with_bar))
-        for sources, scores in batches:
+        for (sources, _), scores in batches:
             show(sources, [labels[index] for index in model.decide(scores, rule).tolist()])
             if keep_scores:
                 keep_scores(scores)

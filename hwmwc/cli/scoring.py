@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from numpy.typing import NDArray
 
 from hwmwc.cli.output import note, progress_bar
-from hwmwc.data.datasets import Dataset
+from hwmwc.data.datasets import Batch, Dataset
 from hwmwc.model.trained import Model
 from hwmwc.protocol import BAUD
 
@@ -59,12 +59,12 @@ def scored_batches(
     on: str,
     board_name: str | None,
     with_bar: bool = True,
-) -> Iterator[Iterator[tuple[list[str], NDArray]]]:
-    """Give each batch's sources and `[images, members, classes]` scores."""
+) -> Iterator[Iterator[tuple[Batch, NDArray]]]:
+    """Give each batch with its `[images, members, classes]` scores."""
     with (
         open_device(model, on, board_name) as device,
         progress_bar("Scoring", with_bar) as progress,
     ):
         slot_scores = (device or model).slot_scores
         batches = dataset.batches(model, progress)
-        yield ((sources, model.class_scores(slot_scores(frames))) for sources, frames in batches)
+        yield ((batch, model.class_scores(slot_scores(batch.frames))) for batch in batches)

@@ -14,7 +14,7 @@ from hwmwc.cli.options import (
     json_option,
     seed_option,
 )
-from hwmwc.cli.output import counted, print_json, progress_bar, say
+from hwmwc.cli.output import counted, note, print_json, progress_bar, say
 
 if TYPE_CHECKING:
     from hwmwc.model.settings import Settings
@@ -82,6 +82,8 @@ def command(
         )
     save_model(model, output)
 
+    if len(model.classes) == 1:
+        note(f"Warning: {dataset} has only one class, so every image will be {model.classes[0]}")
     settings = chosen[0].to_toml()
     if as_json:
         print_json({"images": len(images), **model_facts(model), "config": settings})

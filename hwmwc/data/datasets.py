@@ -83,7 +83,7 @@ class Dataset:
         self, model: Model, wanted: Iterator[bool], progress: Progress | None
     ) -> Iterator[NDArray]:
         images = chain.from_iterable(
-            part.pixels(model.design, self.resize or model.intake.resize, wanted)
+            part.pixels(model, self.resize, wanted)
             if isinstance(part, ImageFiles)
             else compress(part.pixels(model, _batch_size(model)), wanted)
             for part in self.parts

@@ -5,7 +5,6 @@ import re
 import unicodedata
 import warnings
 import zipfile
-import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -46,8 +45,8 @@ def damage_named(source: object) -> Iterator[None]:
     """Name the file in whatever a damaged or unsupported archive raises."""
     try:
         yield
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
-        if isinstance(error, OSError) and error.filename:
+    except Exception as error:  # Each kind of compression has exceptions of its own.
+        if type(error) in (ValueError, MemoryError) or getattr(error, "filename", None):
             raise
         raise ValueError(f"{source}: cannot unpack: {error}") from error
 

@@ -32,6 +32,12 @@ def test_the_report_is_written_beside_the_json(tmp_path):
     assert "&lt;b&gt;" in page.read_text("utf-8")
 
 
+def test_training_images_draw_a_warning(tmp_path):
+    model, fresh = trained(tmp_path), write_classes(tmp_path / "test", "abc", seed=1)
+    assert "has learnt" in hwmwc("evaluate", model, tmp_path / "train").stderr
+    assert hwmwc("evaluate", model, fresh).stderr == ""
+
+
 def test_refusals(tmp_path):
     model = trained(tmp_path)
     assert "0.png: has no label" in error_of("evaluate", model, tmp_path / "train/a")

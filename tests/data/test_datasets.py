@@ -240,3 +240,13 @@ def test_limits_are_checked_on_the_headers(folder, monkeypatch):
     monkeypatch.setattr(listing, "MAX_ARCHIVE_BYTES", 100)
     with pytest.raises(ValueError, match=r"set\.zip: unpacks to"):
         open_dataset(zipped(folder))
+
+
+def test_a_file_on_another_scale_than_training_is_refused(folder):
+    raw = put(folder.parent / "raw/a/1.png", IMAGES[0].astype(np.uint16) * 16)
+    intake = read_training_set(open_dataset(raw.parents[1])).intake
+    design = random_design(np.random.default_rng(0), image_shape=(12, 10), pixel_bits=16)
+    model = Model.blank(design, intake=intake)
+    assert open_dataset(raw).images(model).max() == intake.peak < 4096
+    with pytest.raises(ValueError, match=r"1\.png: at 16 bits its pixels reach"):
+        open_dataset(folder).images(model)

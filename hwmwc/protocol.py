@@ -22,6 +22,7 @@ ESCAPE_FLIP = 0x20
 CRC_BYTES = 4
 
 DEFAULT_BUFFER_BYTES = 4096
+MAX_BUFFER_BYTES = 65_536
 # Kept out of the window, so that a HELLO still fits behind a full window of requests.
 _BUFFER_RESERVE = 32
 _READ_BYTES = 1024
@@ -90,9 +91,10 @@ def read_block_rows(design: Design) -> int:
 
 def window_bytes(design: Design, buffer_bytes: int) -> int:
     """Header and payload bytes that may await replies at once. Refuses an unusable buffer."""
-    if buffer_bytes not in [1 << bits for bits in range(8, 17)]:
+    if not 256 <= buffer_bytes <= MAX_BUFFER_BYTES or buffer_bytes.bit_count() != 1:
         raise ValueError(
-            f"the link's buffer must be a power of two from 256 to 65536, not {buffer_bytes}"
+            f"the link's buffer must be a power of two from 256 to {MAX_BUFFER_BYTES}, "
+            f"not {buffer_bytes}"
         )
     window = buffer_bytes - _BUFFER_RESERVE
     if HEADER.size + row_bytes(design) > window:

@@ -9,7 +9,7 @@ from pathlib import Path
 from hwmwc.design import Design
 from hwmwc.device.compiler import CLOCK_HZ, compiled_device
 from hwmwc.layout import ANY_RAM, Layout, useful_lanes
-from hwmwc.protocol import frame_bytes
+from hwmwc.protocol import MAX_BUFFER_BYTES, frame_bytes
 
 # Cycles in one call into C++, which an interrupt has to wait for.
 _BURST_CYCLES = 1 << 17
@@ -69,9 +69,9 @@ class Simulator:
     name = "the simulator"
     bytes_per_second = CLOCK_HZ / 2
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, buffer_bytes: int = MAX_BUFFER_BYTES) -> None:
         _check_size(layout)
-        self._library = _load(compiled_device(replace(layout, ram=ANY_RAM)))
+        self._library = _load(compiled_device(replace(layout, ram=ANY_RAM), buffer_bytes))
         self._device = self._library.create()
         self._destroy = weakref.finalize(self, self._library.destroy, self._device)
         self._input = b""

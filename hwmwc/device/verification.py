@@ -10,10 +10,13 @@ from hwmwc.model import reference
 
 
 class Comparison(NamedTuple):
-    """`mismatches` has a record for each score that differs: `image`, `member`, `slot`, and the
-    `device` and `reference` scores. The slot's class is `model.labels[slot]`, or None if spare."""
+    """The device's slot `scores`, and a record in `mismatches` for each that is wrong.
 
-    images: int
+    A record has `image`, `member`, `slot`, and the `device` and `reference` scores. The slot's
+    class is `model.labels[slot]`, or None if it is spare.
+    """
+
+    scores: NDArray
     mismatches: np.recarray
     tables_differ: bool
 
@@ -29,4 +32,4 @@ def compare(device: Device, frames: NDArray) -> Comparison:
     mismatches = np.rec.fromarrays(
         [*wrong, found[wrong], expected[wrong]], names="image,member,slot,device,reference"
     )
-    return Comparison(len(frames), mismatches, device.tables_differ)
+    return Comparison(found, mismatches, device.tables_differ)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import memory, stream, wiring
+from amaranth.lib import enum, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from hwmwc.gateware.link.crc import add_crc
@@ -15,6 +15,16 @@ from hwmwc.protocol import CRC_BYTES, ESCAPE, ESCAPE_FLIP, FLAG, HEADER
 PENDING = wiring.Signature(
     {"data": Out(8), "write": Out(1), "commit": Out(1), "cancel": Out(1), "room": In(1)}
 )
+
+
+class _Expect(enum.Enum, shape=3):
+    LENGTH_LOW = 0
+    LENGTH_HIGH = 1
+    HEADER = 2
+    PAYLOAD = 3
+    CRC = 4
+    FLAG = 5
+    JUNK = 6
 
 
 class PacketReceiver(wiring.Component):
@@ -62,42 +72,39 @@ class PacketReceiver(wiring.Component):
 
         count = Signal(range(HEADER.size))
         remaining = Signal(8 * HEADER.sizes["length"])
-        keep, whole = Signal(), Signal()
+        state, keep, whole = Signal(_Expect), Signal(), Signal()
 
-        def next_state(state: str, condition: Any = 1) -> None:
-            with m.If(flag):
-                m.next = "IDLE"
-            with m.Elif(byte & keep & ~pending.room):
-                m.next = "DISCARD"
-            with m.Elif(byte & condition):
-                m.next = state
+        def after_this_byte(then: _Expect, condition: Any = 1) -> None:
+            with m.If(byte & condition):
+                m.d.sync += state.eq(then)
 
-        with m.FSM():
-            with m.State("IDLE"):
+        with m.Switch(state):
+            with m.Case(_Expect.LENGTH_LOW):
                 m.d.comb += [keep.eq(1), self.idle.eq(1)]
                 m.d.sync += remaining[:8].eq(data)
-                next_state("LENGTH")
-            with m.State("LENGTH"):
+                after_this_byte(_Expect.LENGTH_HIGH)
+            with m.Case(_Expect.LENGTH_HIGH):
                 m.d.comb += keep.eq(1)
                 m.d.sync += [remaining[8:].eq(data), count.eq(HEADER.sizes["length"])]
-                next_state("HEADER")
-            with m.State("HEADER"):
+                after_this_byte(_Expect.HEADER)
+            with m.Case(_Expect.HEADER):
                 # The header's last byte is counted with the payload, which may be empty.
                 m.d.comb += keep.eq(1)
                 m.d.sync += count.eq(count + byte)
-                next_state("PAYLOAD", count == HEADER.size - 2)
-            with m.State("PAYLOAD"):
+                after_this_byte(_Expect.PAYLOAD, count == HEADER.size - 2)
+            with m.Case(_Expect.PAYLOAD):
                 m.d.comb += keep.eq(1)
                 m.d.sync += [remaining.eq(remaining - byte), count.eq(0)]
-                next_state("CRC", remaining == 0)
-            with m.State("CRC"):
+                after_this_byte(_Expect.CRC, remaining == 0)
+            with m.Case(_Expect.CRC):
                 m.d.sync += count.eq(count + byte)
-                next_state("END", count == CRC_BYTES - 1)
-            with m.State("END"):
+                after_this_byte(_Expect.FLAG, count == CRC_BYTES - 1)
+            with m.Case(_Expect.FLAG):
                 m.d.comb += whole.eq(crc_right)
-                next_state("DISCARD")
-            with m.State("DISCARD"):
-                next_state("DISCARD")
+                after_this_byte(_Expect.JUNK)
+        after_this_byte(_Expect.JUNK, keep & ~pending.room)
+        with m.If(flag):
+            m.d.sync += state.eq(_Expect.LENGTH_LOW)
 
         m.d.sync += [
             pending.data.eq(data),

@@ -1,0 +1,80 @@
+"""Compiling, caching and choosing what to simulate."""
+
+import os
+import shlex
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from hwmwc.device import connect
+from hwmwc.device.simulator import Simulator, simulation_layout
+from hwmwc.layout import ICE40_SPRAM
+from hwmwc.model.trained import Model
+from tests.random_designs import random_design
+from tests.simulated_boards import SMALL, small_board, small_model
+
+
+def test_two_processes_share_one_compilation(tmp_path, pytestconfig):
+    calls, compiler = tmp_path / "calls", tmp_path / "counting c++"
+    real = os.environ.get("CXX", "c++")
+    compiler.write_text(f'#!/bin/sh\necho >> {shlex.quote(str(calls))}\nexec {real} "$@" -O0\n')
+    compiler.chmod(0o755)
+    program = (
+        "from tests.simulated_boards import *; import hwmwc;"
+        "assert hwmwc.connect(small_model(), small_board()).uploads == 1"
+    )
+    settings = {"HWMWC_CACHE": str(tmp_path / "cache"), "CXX": shlex.quote(str(compiler))}
+    processes = [
+        subprocess.Popen(
+            [sys.executable, "-c", program], cwd=pytestconfig.rootpath, env=os.environ | settings
+        )
+        for _ in range(2)
+    ]
+    assert [process.wait() for process in processes] == [0, 0]
+    assert calls.read_text() == "\n"
+
+
+def test_instances_keep_their_own_tables():
+    models = [small_model(seed) for seed in range(2)]
+    devices = [connect(model, small_board()) for model in models]
+    for model, device in zip(models, devices, strict=True):
+        assert np.array_equal(device.read_tables(), model.tables)
+        assert device.faults == 0
+
+
+def test_a_cached_simulator_needs_no_compiler_whatever_its_kind_of_ram(monkeypatch):
+    small_board()
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    connect(small_model(), Simulator(replace(SMALL, ram=ICE40_SPRAM), 256)).close()
+
+
+def test_a_missing_or_failing_compiler_and_an_unusable_cache_are_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("HWMWC_CACHE", str(tmp_path))
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    with pytest.raises(OSError, match=r"no-such-compiler was not found.*sudo apt install g\+\+"):
+        small_board()
+    monkeypatch.setenv("CXX", "false")
+    with pytest.raises(OSError, match="false could not build the simulator"):
+        small_board()
+    assert not list(tmp_path.rglob("*.so"))
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("HWMWC_CACHE", str(tmp_path / "file"))
+    with pytest.raises(OSError, match="set HWMWC_CACHE"):
+        small_board()
+
+
+def test_a_design_too_large_is_refused_before_compiling(monkeypatch):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    design = random_design(np.random.default_rng(0), members=2, tuples=700, tuple_size=12)
+    with pytest.raises(ValueError, match="too large to simulate, with 5,734,400 table rows"):
+        connect(Model.blank(design))
+
+
+def test_the_default_layout_just_keeps_up_with_the_pixels():
+    settings = {"image_shape": (28, 28), "positions": (3, 4), "pixel_bits": 8, "capacity": 10}
+    design = random_design(np.random.default_rng(0), members=1, tuples=192, **settings)
+    layout = simulation_layout(design)
+    assert (layout.lanes, layout.cycles_per_image) == (3, 785)

@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+
+from hwmwc.protocol import decode_packet, encode_packet, link_memories
+from tests.random_designs import random_design
+
+
+def test_any_body_survives_stuffing():
+    rng = np.random.default_rng(0)
+    for size in range(200):
+        body = rng.choice([0x7E, 0x7D, 0x5E, 0x5D, 0], size).astype(np.uint8).tobytes()
+        before, packet, after = encode_packet(body).split(b"\x7e")
+        assert before == after == b""
+        assert decode_packet(packet) == body
+        assert decode_packet(packet[:-1]) is None
+
+
+def test_a_buffer_that_cannot_serve_is_refused():
+    design = random_design(np.random.default_rng(0), capacity=5000, cell_bits=8)
+    assert link_memories(design, 8192) == [(8192, 8)]
+    with pytest.raises(ValueError, match="row of 5,000 bytes does not fit"):
+        link_memories(design, 4096)
+    with pytest.raises(ValueError, match="power of two"):
+        link_memories(design, 6000)

@@ -1,9 +1,10 @@
 """Comparing a device with the reference, and saying where they differ."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hwmwc.cli.output import counted, print_table, say
 from hwmwc.data.datasets import Batch
@@ -14,9 +15,13 @@ from hwmwc.report.tables import member_names
 _LISTED = 20
 
 
-def check_facts(device: Device, batches: Iterable[Batch]) -> dict[str, Any]:
-    """Counts of the scores and cells that differ, and the first few of each. A spare slot's class
-    is None."""
+def check_facts(
+    device: Device, batches: Iterable[Batch], keep: Callable[[NDArray], None] | None = None
+) -> dict[str, Any]:
+    """Counts of the scores and cells that differ, and the first few of each.
+
+    A spare slot's class is None. `keep` is given the device's scores for each batch.
+    """
     model = device.model
     design, members = model.design, member_names(model.design)
 
@@ -26,7 +31,9 @@ def check_facts(device: Device, batches: Iterable[Batch]) -> dict[str, Any]:
     images = mismatches = 0
     first_scores: list[dict[str, Any]] = []
     for sources, frames in batches:
-        wrong = compare(device, frames).mismatches
+        scores, wrong, _ = compare(device, frames)
+        if keep:
+            keep(scores)
         images, mismatches = images + len(frames), mismatches + len(wrong)
         first_scores += [
             {"source": sources[image], **place(member, slot), "device": got, "reference": expected}

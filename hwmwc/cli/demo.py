@@ -71,10 +71,11 @@ def command(
     if not as_json:
         print_model(model, f"Trained on {counted(len(learnt), 'image' if data else 'digit')}")
 
-    frames = parts[1].frames(model.design)
+    batch = Batch([sources[row] for row in held], parts[1].frames(model.design))
+    device_scores: list[NDArray] = []
     with progress_bar("Simulating the gateware"), connect(model, "sim") as device:
-        check = check_facts(device, [Batch([sources[row] for row in held], frames)])
-        scores = model.class_scores(device.slot_scores(frames))
+        check = check_facts(device, [batch], device_scores.append)
+    scores = model.class_scores(device_scores[0])
     truth = match_labels(labels[held], model.classes)
     rates = rate_facts(model, model.rule, member_votes(scores), model.decide(scores), truth)
     if as_json:

@@ -1,5 +1,6 @@
 """`hwmwc train`: from labelled images to a model file."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,8 +30,16 @@ if TYPE_CHECKING:
     help="faces, faces-small, digits, mnist, fashion, paper-ordered or paper-random.",
 )
 @click.option("--config", type=PATH, metavar="FILE.toml", help="Settings of your own.")
+@click.option(
+    "--design",
+    "design_path",
+    type=PATH,
+    metavar="MODEL",
+    help="Keep this model's design, so that its bitstream still serves.",
+)
 @board_option("Choose a design that fits this board.")
 @click.option("--capacity", type=int, metavar="N", help="Class slots, spare ones included.")
+@click.option("--resize", is_flag=True, help="Let the model take image files of any size.")
 @seed_option
 @json_option
 def command(
@@ -38,8 +47,10 @@ def command(
     output: Path,
     preset: str | None,
     config: Path | None,
+    design_path: Path | None,
     board_name: str | None,
     capacity: int | None,
+    resize: bool,
     seed: int,
     as_json: bool,
 ) -> None:
@@ -51,22 +62,32 @@ def command(
     from hwmwc.data.datasets import open_dataset
     from hwmwc.data.training_set import read_training_set
     from hwmwc.model.recipe import Recipe, load_config
-    from hwmwc.model.storage import save_model
+    from hwmwc.model.settings import SHAPE_KEYS
+    from hwmwc.model.storage import load_model, save_model
     from hwmwc.model.training import train
 
     if preset and config:
         raise ValueError('give --preset or --config, not both; a config can hold preset = "NAME"')
     check_outputs([output], [*data, config])
-    recipe = (load_config(config) if config else Recipe(preset=preset)) | {"capacity": capacity}
+    recipe = load_config(config) if config else Recipe(preset=preset)
+    old = load_model(design_path) if design_path else None
+    if old:
+        learning = {name: value for name, value in recipe.items() if name not in SHAPE_KEYS}
+        recipe = Recipe(design=old.design, learning=old.learning) | learning
+    recipe |= {"capacity": capacity}
     fits = None
     if board_name:
         from hwmwc.fpga import boards, fitting
 
         fits = partial(fitting.fits, board=boards.find_board(board_name))
 
-    dataset = open_dataset(data)
+    dataset = open_dataset(data, resize=resize)
     with progress_bar("Reading") as progress:
-        images, labels, intake = read_training_set(dataset, recipe.get("pixel_bits"), progress)
+        if old:
+            labels, images = dataset.labels(), dataset.images(old, progress=progress)
+            intake = replace(old.intake, resize=resize or old.intake.resize)
+        else:
+            images, labels, intake = read_training_set(dataset, recipe.get("pixel_bits"), progress)
     chosen: list[Settings] = []
     with progress_bar("Training") as progress:
         model = train(
@@ -88,7 +109,7 @@ def command(
     if as_json:
         print_json({"images": len(images), **model_facts(model), "config": settings})
         return
-    if not preset and not config:
+    if not (preset or config or old):
         say("Chosen from the data; to vary these, save them as a file for --config:")
         for line in (*settings.splitlines(), ""):
             say(line and f"  {line}")

@@ -1,6 +1,7 @@
 """Labelled images for training, and the choice of the size and depth that a model will take."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from statistics import median_low
 from typing import Any, NamedTuple
@@ -56,7 +57,7 @@ def _read_arrays(
     images = np.concatenate(arrays) if arrays[1:] else arrays[0]
     try:
         intake = decide_intake(images, pixel_bits)
-        return intake.pixels(images), intake
+        return intake.pixels(images), replace(intake, resize=dataset.resize)
     except ValueError as error:
         raise ValueError(f"{dataset}: {error}") from error
 
@@ -95,4 +96,5 @@ def _read_files(
     pictures = [next(others) if pixels is None else pixels for pixels in kept]
     bits = pixel_bits or max(map(depth, pictures))
     images = np.array(pictures if pixel_bits else [fitted(p, shape, bits) for p in pictures])
-    return images, Intake(bits, peak=int(images.max()), resize=set(shapes) != {shape})
+    resize = dataset.resize or set(shapes) != {shape}
+    return images, Intake(bits, peak=int(images.max()), resize=resize)

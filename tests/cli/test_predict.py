@@ -89,12 +89,16 @@ def test_predict_loads_no_slow_library(model):
     assert not loaded & {"sklearn", "scipy.stats", "matplotlib", "amaranth", "rich"}
 
 
-def peak_megabytes(*arguments):
-    command = [sys.executable, "-m", "hwmwc", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss / 1024
+# A child's peak starts from its parent's, so the parent must be smaller than pytest.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.check_call([sys.executable, "-m", "hwmwc", *sys.argv[1:]], stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def peak_memory(*arguments):
+    return int(subprocess.check_output([sys.executable, "-c", MEASURE, *arguments]))
 
 
 @pytest.mark.slow
@@ -105,5 +109,5 @@ def test_memory_does_not_grow_with_the_files(model, tmp_path):
         for number in range(first, end):
             (tmp_path / f"many/é/image-{number}.png").write_bytes(content)
         outputs = "--json", "--scores", "s.npz", "--votes", "v.csv"
-        peaks.append(peak_megabytes("predict", model, "many", *outputs))
+        peaks.append(peak_memory("predict", model, "many", *outputs))
     assert peaks[2] < 1.03 * peaks[1], peaks

@@ -7,7 +7,15 @@ from PIL import Image
 
 from hwmwc.model.recipe import PRESETS
 from hwmwc.model.storage import load_model
-from tests.cli.commands import class_images, error_of, hwmwc, hwmwc_json, trained, write_classes
+from tests.cli.commands import (
+    CONFIG,
+    class_images,
+    error_of,
+    hwmwc,
+    hwmwc_json,
+    trained,
+    write_classes,
+)
 
 
 @pytest.fixture
@@ -43,6 +51,17 @@ def test_a_zip_of_other_forms_and_sizes_gives_the_same_tables(model, tmp_path):
     assert hwmwc_json("train", archive, "-o", "zip.mwc", "--config", "config.toml")["resize"]
     np.testing.assert_array_equal(load_model("zip.mwc").tables, load_model(model).tables)
     assert hwmwc("predict", "zip.mwc", "train/b/0.png").stdout == "train/b/0.png\tb\n"
+
+
+@pytest.mark.parametrize("learning", ["one-pass", "gradient"])
+def test_a_design_is_kept_for_new_tables(model, tmp_path, learning):
+    (tmp_path / "first.toml").write_text(CONFIG.replace("one-pass", learning))
+    old = hwmwc_json("train", "train", "-o", model, "--config", "first.toml")
+    more = write_classes(tmp_path / "more", "abcd", seed=1)
+    new = hwmwc_json("train", more, "-o", model, "--design", model, "--seed", 5, "--resize")
+    assert (new["fingerprint"], new["learning"]) == (old["fingerprint"], learning)
+    assert (new["classes"], new["resize"]) == (list("abcd"), True)
+    assert hwmwc_json("evaluate", model, "train")["recognition"] == 100
 
 
 def test_a_board_limits_the_design(model, tmp_path):

@@ -22,6 +22,9 @@ from hwmwc.model.storage import load_model, save_model
 from hwmwc.model.trained import Model
 from hwmwc.model.training import train
 
+# Tables sized for a first batch would soon fill. These hold a thousand digits a class.
+_ROOM_FOR_LATER_BATCHES = {"tuple_size": 10, "cell_bits": 2}
+
 
 class MWCEnsemble(ClassifierMixin, BaseEstimator):
     """An ensemble of Moving Window Classifiers, each on one binary plane of the image.
@@ -47,6 +50,7 @@ class MWCEnsemble(ClassifierMixin, BaseEstimator):
     """
 
     model_: Model
+    capacity: int | None
     # Classes promised to `partial_fit`, which need not all have been learnt yet.
     _promised: tuple[Label, ...] = ()
 
@@ -91,6 +95,8 @@ class MWCEnsemble(ClassifierMixin, BaseEstimator):
         capacity = recipe["design"].capacity if "design" in recipe else recipe.get("capacity")
         if capacity is not None and capacity < len(promised):
             raise ValueError(f"{len(promised)} classes need a capacity of more than {capacity}")
+        if "design" not in recipe:
+            recipe = Recipe(**_ROOM_FOR_LATER_BATCHES) | recipe
         recipe |= {"learning": "one-pass", "capacity": None if capacity else len(promised) or None}
         self.model_, self._promised = self._train(X, y, recipe), promised
         return self
@@ -112,14 +118,12 @@ class MWCEnsemble(ClassifierMixin, BaseEstimator):
     def predict(self, X: ArrayLike, rule: str | None = None) -> NDArray:
         """The best-supported label, and the first of any that tie. `decide` can reject instead."""
         model = self._fitted
-        best = model.map_scores(X, lambda scores: model.support(scores, rule).argmax(axis=1))
-        return model.classes[best]
+        return model.map_scores(X, lambda part: model.classes[model.support(part, rule).argmax(1)])
 
     def decide(self, X: ArrayLike, rule: str | None = None) -> NDArray[np.int64]:
         """Indices into `classes_`; -1 is a rejection, by a tie, the vote or the calibration."""
-        model = self._fitted
-        decisions = model.map_scores(X, lambda scores: model.decide(scores, rule))
-        return np.append(self._columns, -1)[decisions]
+        model, columns = self._fitted, np.append(self._columns, -1)
+        return model.map_scores(X, lambda part: columns[model.decide(part, rule)])
 
     def predict_proba(self, X: ArrayLike, rule: str | None = None) -> NDArray[np.float64]:
         """`[images, classes]`, ranked as the fused support is. They are not calibrated."""
@@ -181,14 +185,14 @@ class MWCEnsemble(ClassifierMixin, BaseEstimator):
     def _train(self, X: ArrayLike, y: ArrayLike, recipe: Recipe) -> Model:
         shape = recipe["design"].image_shape if "design" in recipe else None
         if self.image_shape is not None:
-            shape = CHECKS["positions"]("image_shape", self.image_shape)  # Any (rows, columns).
+            shape = CHECKS["positions"]("image_shape", self.image_shape)  # Checks any pair.
         images = as_stack(X, shape)
         if shape is not None and shape not in (images.shape[1:3], images.shape[-2:]):
             raise ValueError(f"images of {shape} were expected, not shape {list(images.shape)}")
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
-        return train(images, _class_labels(y), recipe, seed=int(seed))
+        return train(images, _class_labels(y), recipe, seed=int(seed), capacity=self.capacity)
 
 
 def _declare_settings() -> None:
@@ -213,7 +217,7 @@ def load(path: str | os.PathLike[str]) -> MWCEnsemble:
 
 
 def _class_labels(y: ArrayLike) -> NDArray:
-    labels = column_or_1d(y, warn=True)
+    labels = column_or_1d(np.asarray(y), warn=True)
     # scikit-learn's full check also warns of many classes, which is ordinary when enrolling faces.
     if labels.dtype.kind == "f":
         check_classification_targets(labels)

@@ -21,18 +21,27 @@ from hwmwc.model.scoring import Scorer
 from hwmwc.model.tables import aligned, blank_tables, freeze
 from hwmwc.model.workers import map_in_parts, run_in_parts, thread_count
 
-_PART_COST = 1 << 23
+# Costs are in lookups, a few to the nanosecond.
+_PART_COST = 1 << 24
+_THREAD_COST = 1 << 20
 _PART_BYTES = 1 << 21
 
 
+def _threads_for(cost: int) -> int:
+    """As many threads as have enough work to be worth starting."""
+    return max(1, min(thread_count(), cost // _THREAD_COST))
+
+
 def part_size(design: Design, total: int) -> int:
-    """Images for a thread to take at once: milliseconds of work, in bounded memory."""
+    """Images for a thread to take at once: an even share of the work, in bounded memory."""
     pixels = design.image_shape[0] * design.image_shape[1]
     cost = design.lookups_per_image * ceil_div(design.capacity, 64) + pixels // 4
-    fits = _PART_BYTES // (2 * design.frame_pixels + 8 * design.members * design.capacity)
-    share = max(ceil_div(total, thread_count()), _PART_COST // 4 // cost)
-    blocks = max(1, ceil_div(min(_PART_COST // cost, fits, share), BLOCK))
-    return min(blocks * BLOCK, max(1, 16 * _PART_BYTES // pixels))
+    fit = _PART_BYTES // (2 * design.frame_pixels + 8 * design.members * design.capacity)
+    blocks = max(1, min(_PART_COST // cost, fit) // BLOCK)
+    most = min(blocks * BLOCK, max(1, 16 * _PART_BYTES // pixels))
+    threads = _threads_for(total * cost)
+    parts = ceil_div(max(total, 1), most * threads) * threads
+    return min(most, 8 * ceil_div(max(total, 1), 8 * parts))
 
 
 def bin_images(design: Design, images: NDArray) -> NDArray:
@@ -80,7 +89,7 @@ def learn(design: Design, tables: NDArray, frames: NDArray, slots: NDArray) -> N
             _count(wiring, part.start, part.stop, flat, into, design.cell_max, *scratch, learnt)
 
     tuples = design.members * design.tuples
-    threads = thread_count() if len(frames) * design.lookups_per_image > _PART_COST // 8 else 1
+    threads = _threads_for(len(frames) * design.lookups_per_image)
     run_in_parts(learn_tuples, tuples, ceil_div(tuples, threads))
     return freeze(learnt)
 

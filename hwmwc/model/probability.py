@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from hwmwc.model.trained import Model
 
 # Logits for the whole range of a member's score, chosen for log loss on faces and digits.
-_SHARPNESS = {"balanced": 40.0, "total": 120.0}
+_SHARPNESS = {"balanced": 20.0, "total": 90.0}
 
 
 def probabilities(model: Model, scores: NDArray, rule: str | None = None) -> NDArray[np.float64]:

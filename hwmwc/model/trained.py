@@ -221,7 +221,7 @@ class Model:
 
     def forgotten(self, label: Label) -> "Model":
         """With the class's cells cleared and its slot spare."""
-        (slot,) = self.slots_of([label])
+        (slot,) = self.slots_of([plain_label(label)])
         tables = blank_tables(self.design)
         tables[...] = self.tables
         tables[..., slot] = 0

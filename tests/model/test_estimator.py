@@ -127,6 +127,13 @@ def test_partial_fit_equals_fit(fitted):
         model.partial_fit(ROWS[:1], ["ten"], classes=model.classes_)
 
 
+def test_partial_fit_with_no_settings_leaves_room_for_later_batches():
+    model = MWCEnsemble()
+    for batch in np.array_split(np.arange(1300), 26):
+        model.partial_fit(ROWS[batch], NUMBERS[batch], classes=range(10))
+    assert model.score(ROWS[1300:], NUMBERS[1300:]) > 0.9
+
+
 def test_enrol_and_forget(fitted):
     model = pickle.loads(pickle.dumps(fitted)).forget("five")
     assert "five" not in model.predict(ROWS)
@@ -159,6 +166,8 @@ def test_mistakes_are_named():
         counting(image_shape=(4, 16)).fit(IMAGES, NUMBERS)
     with pytest.raises(ValueError, match=r"use fit.*upload"):
         MWCEnsemble("mnist").partial_fit(ROWS, NUMBERS)
+    with pytest.raises(ValueError, match="capacity of 4"):
+        counting(capacity=4).fit(ROWS, NUMBERS)
     with pytest.raises(ValueError, match="10 classes need"):
         counting(capacity=4).partial_fit(ROWS[:2], NUMBERS[:2], classes=range(10))
 

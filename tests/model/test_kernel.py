@@ -13,7 +13,7 @@ from tests.random_designs import random_design, random_frames, random_tables
 @pytest.fixture
 def three_threads(monkeypatch):
     monkeypatch.setattr(workers.config, "NUMBA_NUM_THREADS", 3)
-    monkeypatch.setattr(kernel, "_PART_COST", 1)
+    monkeypatch.setattr(kernel, "_THREAD_COST", 1)
 
 
 def assert_scores_match(design, tables, frames):
@@ -169,7 +169,7 @@ def test_memory_does_not_grow_with_the_batch(monkeypatch):
         tracemalloc.stop()
         return peak - scores.nbytes
 
-    assert overhead(40_000) < 1.1 * overhead(4_000)
+    assert overhead(200_000) < 1.1 * overhead(20_000)
 
 
 @pytest.mark.parametrize("cell_bits", [1, 7])

@@ -1,0 +1,69 @@
+"""The data and models that the parts share, each made once a run."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import hwmwc
+from hwmwc.data.datasets import open_dataset
+from hwmwc.data.training_set import read_training_set
+from tests.benchmarks.measure import command
+
+
+class Labelled(NamedTuple):
+    images: np.ndarray
+    labels: np.ndarray
+
+
+@cache
+def scratch():
+    folder = tempfile.mkdtemp(prefix="hwmwc-benchmarks-")
+    atexit.register(shutil.rmtree, folder)
+    return Path(folder)
+
+
+def orl_path():
+    return Path(os.environ["HWMWC_DATA"], "orl")
+
+
+def mnist_path(part):
+    """`part` is "train" or "t10k"."""
+    return Path(os.environ["HWMWC_DATA"], "mnist", f"{part}-images-idx3-ubyte.gz")
+
+
+@cache
+def read(path):
+    return Labelled(*read_training_set(open_dataset(path))[:2])
+
+
+@cache
+def orl_halves():
+    """Training and test images, five of each a person, with the people numbered."""
+    images, names = read(orl_path())
+    people = np.unique(names, return_inverse=True)[1]
+    order = np.lexsort((np.random.default_rng(2024).random(len(people)), people))
+    return [Labelled(images[half], people[half]) for half in (order[::2], order[1::2])]
+
+
+@cache
+def faces_model():
+    """The path of the `faces` preset, trained on the first of `orl_halves`."""
+    hwmwc.MWCEnsemble("faces").fit(*orl_halves()[0]).save(path := scratch() / "faces.mwc")
+    return path
+
+
+@cache
+def mnist_training():
+    return command("train", mnist_path("train"), "-o", scratch() / "mnist.mwc", "--preset", "mnist")
+
+
+def mnist_model():
+    """The path of the `mnist` preset, trained on all 60,000 images."""
+    mnist_training()
+    return scratch() / "mnist.mwc"

@@ -239,8 +239,9 @@ class Model:
         if self.learning != "one-pass":
             raise ValueError(
                 "this model was trained by gradient, and counting into its cells would wreck it; "
-                "train again on all the images with the same design, and the new tables upload "
-                "to a device when it is next used, with no new bitstream"
+                "train again on all the images with `hwmwc train DATA -o NEW --design MODEL` (or "
+                "`fit` the loaded model): the new tables upload when a device is next used, with "
+                "no new bitstream"
             )
 
     def _own(self, label: Label) -> Label:

@@ -50,6 +50,7 @@ class Run(NamedTuple):
     output: str
 
 
+_CACHE_VARIABLES = ("HWMWC_CACHE", "NUMBA_CACHE_DIR", "XDG_CACHE_HOME")
 # A child's peak memory starts from that of the process that forked it, so a small one does.
 _LAUNCHER = """
 import resource, subprocess, sys, time
@@ -63,7 +64,7 @@ sys.exit(code)
 def command(*arguments, cold=False):
     """Run `hwmwc` in a new process. With `cold`, nothing that it compiles has been cached."""
     with tempfile.TemporaryDirectory() as empty:
-        caches = dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME"], empty) if cold else {}
+        caches = dict.fromkeys(_CACHE_VARIABLES if cold else (), empty)
         done = subprocess.run(
             [sys.executable, "-c", _LAUNCHER, *map(str, arguments)],
             env=os.environ | caches,

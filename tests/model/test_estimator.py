@@ -183,7 +183,7 @@ def test_predict_takes_no_more_memory_for_more_images(fitted, monkeypatch):
         tracemalloc.stop()
         return peak - labels.nbytes
 
-    assert overhead(150_000) < 1.1 * overhead(15_000)
+    assert overhead(600_000) < 1.1 * overhead(60_000)
 
 
 def test_enrolling_five_people_equals_training_on_forty(orl):

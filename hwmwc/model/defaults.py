@@ -19,8 +19,10 @@ from hwmwc.model.trials import Judge
 _FEW_IMAGES = 20
 # Planes and view come twice, since the best of each depends on the later choices.
 _ORDER = ("planes", "view", "learning", "variation", "extra_taps", "frame_pixels", "view", "planes")
-# Only a one-pass model can enrol, so gradient learning has to win more clearly than other options.
-_DOUBT_ABOUT_GRADIENT = 1.5
+# Only a one-pass model can enrol, so one that works is kept unless it gives up too much.
+_ONE_PASS_WORKS = 0.15
+_ONE_PASS_MAY_LOSE = 0.03
+_FEWEST_TO_TELL = 25
 # Of the way from guessing to no misses at all.
 _LEAST_USEFUL_SKILL = 0.25
 
@@ -36,7 +38,9 @@ def choose_settings(
     few = np.median(examples.counts) <= _FEW_IMAGES
     learning = recipe.get("learning", "one-pass" if few or "design" in recipe else "gradient")
     sketch = Sketch(learning, "whole" if few and learning == "one-pass" else "parts")
-    settled = set(recipe) | (set() if few else {"learning"})
+    # Spare slots are of use only to a model that can enrol.
+    to_enrol = recipe.get("capacity", 0) > len(examples.labels)
+    settled = set(recipe) | ({"learning"} if to_enrol or not few else set())
     if learning == "one-pass" and CHOICES["learning"][1] & settled:
         settled |= VARIATION_KEYS
     choices = [choice for choice in _ORDER if not CHOICES[choice][1] & settled]
@@ -74,13 +78,13 @@ def _search(
     for done, choice in enumerate(choices, 1):
         rivals = [sketch._replace(**{choice: option}) for option in CHOICES[choice][0]]
         if choice == "learning":
-            rivals.append(sketch._replace(learning="gradient", view="parts"))
+            rivals.insert(0, sketch._replace(learning="gradient", view="parts"))
         options: dict[Sketch, Settings] = {}
         for rival in dict.fromkeys([sketch, *rivals]):
             with suppress(ValueError):  # The option clashes with the recipe or the image size.
                 options[rival] = _checked(fill_in(rival, recipe, examples), examples)
-        doubt = _DOUBT_ABOUT_GRADIENT if choice == "learning" else 1.0
-        sketch = list(options)[judge.best(list(options.values()), doubt)]
+        pick = _pick_learning if choice == "learning" else Judge.best
+        sketch = list(options)[pick(judge, list(options.values()))]
         if progress:
             progress(done, len(choices))
     if judge.folds:
@@ -92,6 +96,20 @@ def _search(
                 stacklevel=4,
             )
     return options[sketch]
+
+
+def _pick_learning(judge: Judge, options: list[Settings]) -> int:
+    """As `judge.best`, where the first option is one-pass and the second is gradient."""
+    if not judge.folds or len(options) == 1:
+        return 0
+    verdicts = judge.verdicts(options)
+    if len(verdicts[0].margins) < _FEWEST_TO_TELL:
+        return judge.best(options)
+    missed = [verdict.missed for verdict in verdicts]
+    if missed[0] <= min(_ONE_PASS_WORKS, min(missed) + _ONE_PASS_MAY_LOSE):
+        return 0
+    # Gradient learning is the safer guess on hard data, so the burden of proof changes sides.
+    return (judge.best(options[1:] + options[:1]) + 1) % len(options)
 
 
 def _fitted(

@@ -87,7 +87,7 @@ def _setting(default: Any, check: Check, part: str) -> Any:
 class Settings:
     """A complete account of how to draw a design and train it; docs/training.md explains each."""
 
-    design: Design | None = _setting(None, _design, "learning")
+    design: Design | None = _setting(None, _design, "learning")  # noqa: RUF009
 
     pixel_bits: int | None = _setting(None, _whole(1, limits.MAX_PIXEL_BITS), "shape")
     frame_pixels: int = _setting(784, _whole(1, limits.MAX_FRAME_PIXELS), "shape")
@@ -128,12 +128,15 @@ class Settings:
         lookups = len(self.planes) * self.tuples * self.positions[0] * self.positions[1]
         return (self.design.lookups_per_image if self.design else lookups) * -(-classes // 16)
 
-    def to_toml(self) -> str:
-        """The settings that apply, as a config file that repeats this training."""
+    def to_dict(self) -> dict[str, Any]:
+        """The settings that apply; as a recipe, they repeat this training with no trials."""
         unused = {"design"} | (set() if self.learning == "gradient" else GRADIENT_KEYS)
         unused |= SHAPE_KEYS if self.design else {"frame_pixels"} if self.binning else set()
         values = {name: getattr(self, name) for name in CHECKS if name not in unused}
-        return "".join(f"{k} = {json.dumps(v)}\n" for k, v in values.items() if v is not None)
+        return {name: value for name, value in values.items() if value is not None}
+
+    def to_toml(self) -> str:
+        return "".join(f"{name} = {json.dumps(value)}\n" for name, value in self.to_dict().items())
 
 
 CHECKS: dict[str, Check] = {f.name: f.metadata["check"] for f in fields(Settings)}

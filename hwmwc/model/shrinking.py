@@ -53,7 +53,7 @@ def shrink(settings: Settings, task: Task, fits: Fits, judge: Judge) -> Settings
             slots = max(settings.capacity, task.classes)
             raise ValueError(
                 f"no design with {slots} class slots fits the board; "
-                "use fewer classes or a larger board"
+                "use fewer classes, a larger board or, when tuning, a lower minimum rate"
             )
     return fitting[0]
 

@@ -26,12 +26,12 @@ _VIEWS = {
     "roving": (6, 2, 6, "sum"),
     "texture": (8, 3, 4, "sum"),
 }
-# Shift, rotate, stretch, warp and mirror.
+# Shift, rotate, stretch, warp, contrast and mirror.
 _VARIATIONS = {
-    "mild": (0.75, 8.0, 0.08, 0.8, False),
-    "shifts": (0.75, 0.0, 0.0, 0.0, False),
-    "mirrored": (0.75, 0.0, 0.0, 0.0, True),
-    "strong": (2.0, 20.0, 0.12, 1.0, False),
+    "mild": (0.75, 8.0, 0.08, 0.8, 0.25, False),
+    "shifts": (0.75, 0.0, 0.0, 0.0, 0.0, False),
+    "mirrored": (0.75, 0.0, 0.0, 0.0, 0.25, True),
+    "strong": (2.0, 20.0, 0.12, 1.0, 0.4, False),
 }
 # For each choice, its options and the settings with which a recipe takes that choice itself.
 CHOICES: dict[str, tuple[tuple[Any, ...], set[str]]] = {
@@ -154,9 +154,10 @@ def _tuple_size(
 
 
 def _variation(sketch: Sketch, frame: tuple[int, int]) -> dict[str, Any]:
-    shift, rotate, stretch, warp, mirror = _VARIATIONS[sketch.variation]
+    shift, rotate, stretch, warp, contrast, mirror = _VARIATIONS[sketch.variation]
     # Under half a pixel would round to no shift at all.
     shift, warp = round(max(shift * _scale(frame), 0.6), 2), round(warp * _scale(frame), 2)
     if min(frame) < 6:
         shift = rotate = stretch = warp = 0.0
-    return {"shift": shift, "rotate": rotate, "stretch": stretch, "warp": warp, "mirror": mirror}
+    moves = {"shift": shift, "rotate": rotate, "stretch": stretch, "warp": warp}
+    return moves | {"contrast": contrast, "mirror": mirror}

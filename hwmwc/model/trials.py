@@ -93,6 +93,8 @@ class Judge:
         if not self.folds or len(set(settings)) == 1:
             return 0
         verdicts = self.verdicts(settings)
+        # A few images understate their own spread.
+        doubt *= 1 + 20 / len(verdicts[0].margins)
         clear = [index for index, each in enumerate(verdicts) if each.beats(verdicts[0], doubt)]
         return min(clear, key=lambda index: verdicts[index].risk, default=0)
 

@@ -14,6 +14,11 @@ BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#b4bcc8"
 
 def new_axes(x_label: str, y_label: str, *, width: float = 5.4, height: float = 3.6) -> Axes:
     axes = Figure((width, height), layout="constrained").subplots()
+    dress_axes(axes, x_label, y_label)
+    return axes
+
+
+def dress_axes(axes: Axes, x_label: str, y_label: str) -> None:
     axes.set_xlabel(x_label, color=MUTED)
     axes.set_ylabel(y_label, color=MUTED)
     axes.spines[["top", "right"]].set_visible(False)
@@ -21,7 +26,6 @@ def new_axes(x_label: str, y_label: str, *, width: float = 5.4, height: float = 
     axes.tick_params(colors=MUTED, length=0, labelsize=9)
     axes.grid(color=RULE, linewidth=0.8)
     axes.set_axisbelow(True)
-    return axes
 
 
 def add_legend(axes: Axes) -> None:

@@ -1,0 +1,61 @@
+"""Small random changes to settings: the steps of a search."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hwmwc.model.examples import Examples
+from hwmwc.model.settings import Settings
+
+_MOST_PLANES = 10
+_MOST_TAPS = 12
+_NEIGHBOURS = ((0, 1), (0, 2), (1, 0), (2, 0), (1, 1), (1, -1), (2, 1), (2, -1))
+
+
+def mutated(settings: Settings, examples: Examples, rng: np.random.Generator) -> Settings:
+    """`settings` with one to three changes. The result may not suit the images or the board."""
+    for _ in range(rng.integers(1, 4)):
+        changes = _changes(settings, examples, rng)
+        settings = replace(settings, **changes[rng.integers(len(changes))])
+    return settings
+
+
+def _changes(s: Settings, examples: Examples, rng: np.random.Generator) -> list[dict[str, Any]]:
+    def nudged(value: int, lowest: int, highest: int) -> int:
+        return int(np.clip(value + rng.choice([-1, 1]), lowest, highest))
+
+    size, fewer = nudged(s.tuple_size, 2, _MOST_TAPS), list(s.planes)
+    del fewer[rng.integers(len(fewer))]
+    changes: list[dict[str, Any]] = [
+        {"tuples": 2 * s.tuples},
+        {"tuples": max(1, s.tuples // int(rng.choice([2, 4])))},
+        {"tuple_size": size},
+        {"tuple_size": size, "tuples": max(1, (s.tuples << s.tuple_size) >> size)},
+        {"positions": tuple(nudged(count, 1, 12) for count in s.positions)},
+        {"stride": nudged(s.stride, 1, 4)},
+        {"patch": int(rng.choice([0, 3, 4, 5, 7, 10]))},
+        {"planes": tuple(fewer) or s.planes},
+        {"overdraw": nudged(s.overdraw, 1, 3)},
+    ]
+    if examples.task.blendable:
+        binning, plane = s.binning or 1, _random_plane(examples, rng)
+        changes += [
+            {"binning": max(1, binning + int(rng.choice([-1, 1])) * max(1, binning // 4))},
+            {"planes": (*s.planes, plane)[-_MOST_PLANES:]},
+            {"planes": (*fewer, plane)},
+        ]
+    if s.learning == "one-pass":
+        return [*changes, {"pool": "sum" if s.pool == "max" else "max"}]
+    return [
+        *changes,
+        {"cell_bits": nudged(s.cell_bits, 1, 4)},
+        {"gain": float(np.clip(round(s.gain * rng.choice([0.7, 1.4])), 10, 400))},
+    ]
+
+
+def _random_plane(examples: Examples, rng: np.random.Generator) -> str:
+    dy, dx = rng.choice(_NEIGHBOURS)
+    (level,) = examples.levels([rng.uniform(0.05, 0.95)])
+    names = f"threshold({level})", f"neighbour({dy}, {dx})", f"ordered(top-{rng.integers(1, 4)})"
+    return names[rng.choice(3, p=[0.4, 0.4, 0.2])]

@@ -1,0 +1,158 @@
+"""Searching the designs that fit a board for the best trade of accuracy, RAM and speed."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+from numpy.typing import ArrayLike
+
+from hwmwc.design import Design
+from hwmwc.model.defaults import choose_settings
+from hwmwc.model.drawing import example_design
+from hwmwc.model.examples import Examples
+from hwmwc.model.intake import Intake
+from hwmwc.model.mutation import mutated
+from hwmwc.model.recipe import Recipe
+from hwmwc.model.settings import Settings
+from hwmwc.model.shrinking import with_most_tuples
+from hwmwc.model.trained import Model
+from hwmwc.model.training import train
+from hwmwc.model.trials import Fold, Verdict, make_folds, run_trial
+
+_MOST_IMAGES = 20_000
+_MOST_CLASSES = 200
+_HELD_OUT = 2000
+_TRIAL_WORK = 5e8
+_SMALLEST_ROUND = 4
+_TRIES_FOR_A_CANDIDATE = 50
+
+
+class Trial(NamedTuple):
+    """`error` is the percentage of held-out images missed, each class weighing the same."""
+
+    settings: Settings
+    design: Design
+    error: float
+    risk: float
+    rate: float
+
+    @property
+    def costs(self) -> tuple[float, int, float]:
+        return self.error, self.design.table_bits, -self.rate
+
+
+class Tuning(NamedTuple):
+    """Every trial in the order run, and the best one's settings trained on all the images."""
+
+    trials: list[Trial]
+    held_out: int
+    model: Model
+
+    @property
+    def front(self) -> list[Trial]:
+        return front(self.trials)
+
+
+def front(trials: list[Trial]) -> list[Trial]:
+    """The trials that no other equals or beats in all of error, RAM and rate; the best first."""
+    kept: list[Trial] = []
+    for trial in sorted(trials, key=lambda each: (*each.costs, each.risk)):
+        if not any(np.less_equal(other.costs, trial.costs).all() for other in kept):
+            kept.append(trial)
+    return kept
+
+
+@dataclass(frozen=True, eq=False)
+class _Bench:
+    """What every trial needs. Dask sends an argument to its workers once if it reports its size."""
+
+    folds: list[Fold]
+    seed: int
+
+    def __sizeof__(self) -> int:
+        return self.folds[0][0].pixels.nbytes
+
+
+def tune(
+    images: ArrayLike,
+    labels: ArrayLike,
+    rate_of: Callable[[Design], float | None],
+    start: Recipe | None = None,
+    *,
+    min_rate: float = 0,
+    seconds: float = 60,
+    max_trials: int | None = None,
+    seed: int = 0,
+    intake: Intake | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Tuning:
+    """Search outwards from `start`, or from the default settings, for about `seconds`.
+
+    `rate_of` gives a design's images a second on the board, or None if it does not fit. Trials run
+    through joblib: on threads, unless `joblib.parallel_config` names another backend.
+    """
+    began, start, rng = time.monotonic(), start or Recipe(), np.random.default_rng(seed)
+    if "design" in start:
+        raise ValueError("tuning varies a design's settings, so it cannot start from a Design")
+    examples = Examples.of(images, labels, start, intake)
+    bench = _Bench(
+        make_folds(examples.sample(_MOST_IMAGES, _MOST_CLASSES, rng), _HELD_OUT, rng), seed
+    )
+    if len(examples.labels) < 2 or not bench.folds:
+        raise ValueError("tuning needs two classes or more, and two images or more of one of them")
+
+    def fits(design: Design) -> bool:
+        rate = rate_of(design)
+        return rate is not None and rate >= min_rate
+
+    trials: list[Trial] = []
+    batch = [choose_settings(start, examples, seed, fits)]
+    with Parallel(n_jobs=-1, prefer="threads") as parallel:
+        while batch:
+            verdicts = parallel(delayed(_run)(settings, bench) for settings in batch)
+            for settings, verdict in zip(batch, verdicts, strict=True):
+                design = example_design(settings, examples.task)
+                error, rate = 100 * verdict.missed, rate_of(design) or 0
+                trials.append(Trial(settings, design, error, verdict.risk, rate))
+            most = max_trials or math.inf
+            done = min(1, max((time.monotonic() - began) / seconds, len(trials) / most))
+            if progress:
+                progress(round(1000 * done), 1000)
+            wanted = min(max(_SMALLEST_ROUND, effective_n_jobs(-1)), most - len(trials))
+            batch = _candidates(trials, int(wanted), examples, fits, rng) if done < 1 else []
+    best = Recipe(**front(trials)[0].settings.to_dict())
+    model = train(images, labels, best, seed=seed, intake=examples.intake, progress=progress)
+    return Tuning(trials, sum(len(held) for _, held in bench.folds), model)
+
+
+def _run(settings: Settings, bench: _Bench) -> Verdict:
+    classes, images = len(bench.folds[0][0].labels), sum(len(rest) for rest, _ in bench.folds)
+    affordable = _TRIAL_WORK / (settings.work_per_image(classes) * images)
+    epochs = min(settings.epochs, max(2, int(affordable)))
+    brief = replace(settings, epochs=epochs, capacity=classes, validation=0.0)
+    return run_trial(brief, bench.folds, bench.seed)
+
+
+def _candidates(
+    trials: list[Trial],
+    count: int,
+    examples: Examples,
+    fits: Callable[[Design], bool],
+    rng: np.random.Generator,
+) -> list[Settings]:
+    """Untried settings that fit: half descend from the best trial, half from the whole front."""
+    parents, tried = front(trials), {trial.settings for trial in trials}
+    found: list[Settings] = []
+    for _ in range(count * _TRIES_FOR_A_CANDIDATE):
+        parent = parents[0 if rng.random() < 0.5 else rng.integers(len(parents))]
+        child = mutated(parent.settings, examples, rng)
+        fitted = with_most_tuples(child, examples.task, fits, len(child.planes) * child.tuples)
+        if fitted and fitted not in tried and fitted not in found:
+            found.append(fitted)
+        if len(found) == count:
+            break
+    return found

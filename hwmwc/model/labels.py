@@ -49,7 +49,8 @@ def in_type_of(example: Label, label: Label) -> Label:
     if kind is str or type(label) is kind:
         return kind(label)
     with suppress(ValueError):
-        converted = plain_label(label == "True" if kind is bool and label != 1 else kind(label))
+        # bool("False") would be True.
+        converted = label in ("True", 1) if kind is bool else plain_label(kind(label))
         if converted == label or str(converted) == label:
             return converted
     raise ValueError(f"this model's labels are {_TYPE_NAMES[kind]}, and {label!r} is not one")

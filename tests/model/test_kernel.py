@@ -63,6 +63,8 @@ def test_cells_at_maximum_do_not_overflow(cell_bits, pool):
         {"capacity": 1000, "pool": "sum"},
         {"tuple_size": 16, "tuples": 2, "capacity": 3},
         {"image_shape": (30, 30), "positions": (12, 11), "pool": "max"},
+        {"image_shape": (20, 20), "positions": (8, 8), "pool": "max"},
+        {"image_shape": (20, 20), "positions": (7, 5), "pool": "sum", "capacity": 70},
         {"pixel_bits": 16, "code": "excess3", "planes": [Ordered(1), Ordered(16)]},
     ],
 )
@@ -71,7 +73,8 @@ def test_extremes(settings):
     design = random_design(rng, **settings)
     frames = random_frames(rng, design, 9)
     frames[0] = (1 << design.pixel_bits) - 1
-    assert_scores_match(design, random_tables(rng, design), frames)
+    for batch in (frames, frames[1:2]):
+        assert_scores_match(design, random_tables(rng, design), batch)
 
 
 def test_scores_past_32_bits():

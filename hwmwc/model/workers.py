@@ -1,11 +1,13 @@
 """Sharing work among the cores.
 
-Kernels release the GIL and run on threads that last for one call. Unlike Numba's own thread pool,
-that is safe to enter from several threads at once and to fork afterwards.
+Kernels release the GIL, and the caller works through the parts beside a pool of helper threads.
+Unlike Numba's own pool, that is safe to enter from several threads at once, to nest and to fork.
 """
 
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import numpy as np
 from numba import config
@@ -17,28 +19,38 @@ def thread_count() -> int:
     return config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """One for each `process`, since threads do not survive a fork."""
+    return ThreadPoolExecutor(threads, "hwmwc")
+
+
 def run_in_parts(work: Callable[[slice], None], total: int, size: int) -> None:
     """Call `work` on slices of at most `size` that cover `range(total)`, in no set order."""
     # A range's iterator hands each start to one thread only.
-    starts = iter(range(0, total, size))
+    starts, job = iter(range(0, total, size)), [work]
 
     def take_parts() -> None:
         try:
             for start in starts:
-                work(slice(start, min(start + size, total)))
+                job[0](slice(start, min(start + size, total)))
         finally:
             for _ in starts:  # After an error or an interrupt, leave the other threads nothing.
                 pass
 
-    helpers = min(thread_count(), -(-total // size)) - 1
-    if helpers < 1:
+    spare = thread_count() - 1
+    helpers = [
+        _pool(spare, os.getpid()).submit(take_parts) for _ in range(size, total, size)[:spare]
+    ]
+    try:
         take_parts()
-        return
-    with ThreadPoolExecutor(helpers) as pool:
-        others = [pool.submit(take_parts) for _ in range(helpers)]
-        take_parts()
-        for other in others:
-            other.result()
+    finally:
+        # On a busy machine a helper may not have started yet, and is not worth waiting for.
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        # A cancelled call stays queued while its helper is busy, and must not hold the arrays.
+        job.clear()
 
 
 def map_in_parts(function: Callable[[NDArray], NDArray], array: NDArray, size: int) -> NDArray:

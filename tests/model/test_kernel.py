@@ -158,6 +158,12 @@ def test_parts_run_side_by_side_and_errors_surface(three_threads):
         workers.run_in_parts(work, 3, 1)
 
 
+def test_parts_may_be_split_again(three_threads):
+    done = []
+    workers.run_in_parts(lambda _: workers.run_in_parts(done.append, 5, 2), 6, 1)
+    assert sorted((part.start, part.stop) for part in done) == sorted([(0, 2), (2, 4), (4, 5)] * 6)
+
+
 def test_memory_does_not_grow_with_the_batch(monkeypatch):
     monkeypatch.setattr(workers.config, "NUMBA_NUM_THREADS", 1)
     rng = np.random.default_rng(6)

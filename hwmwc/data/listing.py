@@ -5,14 +5,14 @@ import re
 import unicodedata
 import warnings
 import zipfile
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from typing import IO
-
-import numpy as np
 
 from hwmwc.data.pictures import SUFFIXES, is_picture
 
@@ -20,6 +20,7 @@ MAX_ARCHIVE_BYTES = 32 << 30
 MAX_MEMBER_BYTES = 1 << 30
 
 _SMALL_FILE_BYTES = 1 << 16
+_PACKED_NAMES = 1024
 _SYSTEM_NAMES = {"__macosx", "__pycache__", "@eadir", "thumbs.db", "ehthumbs.db", "icon\r"}
 _DOCUMENT_NAMES = ("readme", "license", "licence", "copying")
 _DOCUMENT_SUFFIXES = {
@@ -75,8 +76,12 @@ class Listing(ABC):
         self.path = path
         self._prefix = "" if path == Path() else os.path.join(path, "")
         self._ignored: list[str] = []
-        # Packed, a name takes a fifth of the memory of a str in a list.
-        self._names = np.array([os.fsencode(name) for name in self._find()], bytes)
+        # Compressed, a name takes a few bytes, so that memory hardly grows with the files.
+        self._packs: list[bytes] = []
+        self._count, names = 0, self._find()
+        while pack := list(islice(names, _PACKED_NAMES)):
+            self._packs.append(zlib.compress(os.fsencode("\0".join(pack)), 1))
+            self._count += len(pack)
         if not len(self):
             raise ValueError(f"{path}: holds no images")
         if self._ignored:
@@ -90,10 +95,11 @@ class Listing(ABC):
     def open(self, name: str) -> IO[bytes]: ...
 
     def __len__(self) -> int:
-        return len(self._names)
+        return self._count
 
     def __iter__(self) -> Iterator[str]:
-        return map(os.fsdecode, self._names)
+        for pack in self._packs:
+            yield from os.fsdecode(zlib.decompress(pack)).split("\0")
 
     def source(self, name: str) -> str:
         return self._prefix + name

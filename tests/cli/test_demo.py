@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from hwmwc.model import reference
 from tests.cli.commands import error_of, hwmwc, hwmwc_json, write_classes
@@ -19,6 +20,7 @@ def test_the_demo_can_fail(monkeypatch):
     assert "FAILED" in hwmwc("demo", status=1).stdout
 
 
+@pytest.mark.slow
 def test_the_demo_takes_other_data(tmp_path):
     result = hwmwc_json("demo", write_classes(tmp_path, "ab"))
     assert (result["images"], result["mismatches"], result["recognition"]) == (2, 0, 100)

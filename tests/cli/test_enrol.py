@@ -11,14 +11,14 @@ from hwmwc.model.storage import load_model, save_model
 from tests.cli.commands import class_images, error_of, hwmwc, hwmwc_json, trained, write_classes
 
 
-@pytest.mark.parametrize("on", ["cpu", "sim"])
+@pytest.mark.parametrize("on", [["cpu"], ["sim", "--board", "icebreaker"]], ids=["cpu", "sim"])
 def test_enrolling_equals_training_on_everything_and_forgetting_undoes_it(tmp_path, on):
     model, whole = trained(tmp_path / "part", "ab"), trained(tmp_path / "whole", "abcd")
     before = load_model(model)
-    result = hwmwc_json("enrol", model, write_classes(tmp_path / "new", "cd"), "--on", on)
+    result = hwmwc_json("enrol", model, write_classes(tmp_path / "new", "cd"), "--on", *on)
     assert (result["images"], result["added"], result["spare_slots"]) == (8, ["c", "d"], 2)
     np.testing.assert_array_equal(load_model(model).tables, load_model(whole).tables)
-    assert hwmwc_json("forget", model, "c", "d", "c", "--on", on)["removed"] == ["c", "d"]
+    assert hwmwc_json("forget", model, "c", "d", "c", "--on", *on)["removed"] == ["c", "d"]
     np.testing.assert_array_equal(load_model(model).tables, before.tables)
     assert load_model(model).labels == before.labels
 

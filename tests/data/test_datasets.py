@@ -88,6 +88,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_images_and_labels(folder, form, monkeypatch):
     monkeypatch.setattr("hwmwc.data.datasets._BATCH_IMAGES", 4)
+    monkeypatch.setattr(listing, "_PACKED_NAMES", 5)
     dataset = open_dataset(FORMS[form](folder))
     batches = list(dataset.batches(MODEL))
     assert [len(batch.sources) for batch in batches] == [4, 2]

@@ -9,8 +9,6 @@ from hwmwc.fpga.logic import core_logic, harness_logic, link_logic
 from hwmwc.fpga.pll import choose_pll
 from hwmwc.layout import Layout
 
-_LINE_BITS_PER_BYTE = 10
-
 
 @dataclass(frozen=True)
 class Estimate:
@@ -29,7 +27,7 @@ class Estimate:
 def link_limit(design: Design, board: Board) -> float:
     """Images a second that the busier direction of the serial line can carry, framing aside."""
     busier = max(protocol.frame_bytes(design), protocol.result_bytes(design))
-    return board.baud / _LINE_BITS_PER_BYTE / busier
+    return board.baud / protocol.LINE_BITS / busier
 
 
 def ram_blocks(layout: Layout, board: Board, *, core_only: bool = False) -> tuple[int, int]:

@@ -18,7 +18,8 @@ from hwmwc.layout import Layout
 _MODULE = "classifier"
 # The logic is shallow and the adders are short: wide LUTs and carry chains would only add area.
 _SYNTHESIS_OPTIONS = {"ecp5": "-nowidelut -noccu2", "ice40": "-nocarry"}
-_PLACER_OPTIONS = {"ecp5": "--placer static", "ice40": ""}
+# On a large ECP5 design the static placer is several times quicker than the default.
+_PLACERS = {"ecp5": "static", "ice40": "heap"}
 _CELLS = {"ecp5": ("TRELLIS_COMB", "DP16KD"), "ice40": ("ICESTORM_LC", "ICESTORM_RAM")}
 
 
@@ -48,12 +49,12 @@ def implement(
     platform = platform_for(board)
     # By way of Verilog, since Yosys honours `no_rw_check` only on memories that it infers itself.
     platform.add_file(f"{_MODULE}.v", to_verilog(component, _MODULE))
+    placer = f"--placer {_PLACERS[family]} --seed {seed}"
     plan = platform.prepare(
         Top(board, pll, _MODULE),
         synth_opts=_SYNTHESIS_OPTIONS[family],
         # Timing is judged below, from the report, so that the error can say what was reached.
-        nextpnr_opts=f"--report report.json --timing-allow-fail --seed {seed} {_PLACER_OPTIONS[family]}",
-        yosys_opts="-d",
+        nextpnr_opts=f"{placer} --report report.json --timing-allow-fail",
         ecppack_opts="--compress",
     )
     plan.extract(folder)

@@ -27,6 +27,7 @@ class CoreBench:
         sinks = [(core.scores, []), (core.rows, [])]
         for cycle in range(PATIENCE):
             if not any(offered) and not any(queue for _, queue in sources) and ctx.get(core.idle):
+                self.elapsed = cycle
                 scores, rows = (taken for _, taken in sinks)
                 return [beat for beat, _ in scores], [at for _, at in scores], [r for r, _ in rows]
             for i, (port, queue) in enumerate(sources):

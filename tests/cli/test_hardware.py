@@ -1,0 +1,113 @@
+"""`estimate`, `build` and `flash`, with real builds of a small model."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from hwmwc.fpga import boards
+from tests.cli.commands import error_of, hwmwc, hwmwc_json, trained, write_classes
+
+# Where every test here shares one worker, they share one build too.
+pytestmark = pytest.mark.xdist_group("hardware")
+ICEBREAKER = ("--board", "icebreaker")
+
+
+def assert_as_estimated(model, built, *options):
+    estimated = hwmwc_json("estimate", model, *options)
+    for key in ("block_rams", "sprams", "cycles_per_image", "clock_mhz", "lanes"):
+        assert estimated[key] == built[key]
+    assert estimated["luts"] == pytest.approx(built["luts"], rel=0.25)
+    assert built["fmax_mhz"] >= built["clock_mhz"]
+    assert Path(built["bitstream"]).stat().st_size > 50_000
+
+
+@pytest.fixture(scope="module")
+def first_build(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("built")
+    return folder, hwmwc_json("build", trained(folder), *ICEBREAKER, "-o", folder / "my build")
+
+
+@pytest.fixture
+def built(first_build, tmp_path):
+    """A model, and the options that name its finished iCEBreaker build."""
+    shutil.copytree(first_build[0], tmp_path, dirs_exist_ok=True)
+    return tmp_path / "model.mwc", *ICEBREAKER, "-o", tmp_path / "my build"
+
+
+@pytest.fixture
+def loader(tmp_path, monkeypatch):
+    """A stand-in for openFPGALoader, the only program on PATH. It notes its arguments."""
+    program = tmp_path / "bin" / "openFPGALoader"
+    program.parent.mkdir()
+    program.write_text('#!/bin/sh\nprintf "%s\\n" "$@" > "$0.arguments"\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", os.fspath(program.parent))
+    return program
+
+
+def test_an_ice40_build_is_as_estimated(first_build):
+    folder, record = first_build
+    assert_as_estimated(folder / "model.mwc", record, *ICEBREAKER)
+
+
+def test_the_wide_core_on_a_users_ecp5_board_is_as_estimated(tmp_path):
+    ulx3s = (Path(boards.__file__).parent / "ulx3s-85f.toml").read_text()
+    (board := tmp_path / "my board.toml").write_text(ulx3s.replace("85F", "25F"))
+    model, options = trained(tmp_path), ("--board", board, "--core-only", "--lanes", 1)
+    assert_as_estimated(model, hwmwc_json("build", model, *options, "-o", tmp_path), *options)
+    assert "no serial link" in error_of("flash", model, "--board", board, "-o", tmp_path)
+
+
+def test_missed_timing_is_an_error_and_keeps_the_old_bitstream(built):
+    bitstream = built[-1] / "hwmwc.bin"
+    before = bitstream.read_bytes()
+    result = hwmwc("build", *built, "--clock", 200, "--core-only", "--lanes", 1, status=2)
+    assert "timing failed" in result.stderr
+    assert bitstream.read_bytes() == before
+    assert json.loads((built[-1] / "hwmwc-build.json").read_text())["clock_mhz"] == 24
+
+
+def test_flash_hands_the_bitstream_to_the_loader(built, loader):
+    assert "add --persistent" in error_of("flash", *built)
+    hwmwc("flash", *built, "--persistent")
+    given = loader.with_suffix(".arguments").read_text().splitlines()
+    assert given == ["--board", "ice40_generic", "--write-flash", str(built[-1] / "hwmwc.bin")]
+
+
+def test_flash_refuses_what_is_not_this_models_bitstream(built, loader, tmp_path):
+    model, folder = built[0], built[-1]
+    assert "built for icebreaker, not ulx3s-85f" in error_of("flash", model, "-o", folder)
+    assert "run `hwmwc build` first" in error_of("flash", model, "-o", tmp_path / "train")
+    hwmwc("enrol", model, write_classes(tmp_path / "new", ["d", "e"]))
+    assert "older or other tables" in error_of("flash", *built, "--persistent")
+    (folder / "hwmwc.bin").write_bytes(b"cut short")
+    assert "is damaged" in error_of("flash", *built, "--persistent")
+    assert not loader.with_suffix(".arguments").exists()
+
+
+def test_loader_trouble_gives_the_fix(built, loader):
+    loader.write_text("#!/bin/sh\necho unable to open ftdi device\nexit 1\n")
+    assert "unable to open ftdi device. Check" in error_of("flash", *built, "--persistent")
+    loader.unlink()
+    assert "apt install openfpgaloader" in error_of("flash", *built, "--persistent")
+
+
+def test_a_design_too_big_is_refused_before_synthesis(tmp_path):
+    trained(tmp_path)
+    model, config = tmp_path / "big.mwc", tmp_path / "config.toml"
+    hwmwc("train", tmp_path / "train", "-o", model, "--config", config, "--capacity", 500)
+    line = error_of("build", model, *ICEBREAKER, "-o", tmp_path / "out")
+    assert "does not fit icebreaker" in line
+    assert "--capacity" in line
+    assert not (tmp_path / "out").exists()
+
+
+def test_estimate_shows_the_core_beside_the_link(tmp_path):
+    model = trained(tmp_path)
+    figures = hwmwc_json("estimate", model)
+    assert figures["link_rate"] == 3_000_000 / 10 / 48
+    assert figures["link_rate"] < figures["core_rate"] < figures["wide_core"]["core_rate"]
+    assert "through the link" in hwmwc("estimate", model).stdout

@@ -39,8 +39,7 @@ class ReturnsToIdle(wiring.Component):
             m.d.comb += Assert(receiver.idle & (pending.commit ^ pending.cancel) & ~pending.write)
         with m.Else():
             m.d.comb += Assert(~pending.commit)
-        with m.If(pending.write):
-            m.d.comb += Assert(registered(m, self.room, "had_room"))
+        m.d.comb += Assert(~pending.write | registered(m, self.room, "had_room"))
         return m
 
 

@@ -63,7 +63,7 @@ def use_device(pins, model, frames, loaded):
 async def learns_and_scores_as_the_reference_does(dut):
     context = bench_context()
     dut.rx.value, dut.rst.value = 1, 1
-    Clock(dut.clk, 2 * round(5e11 / context["clock_hz"]), "ps", impl="gpi").start()
+    Clock(dut.clk, 2 * round(5e11 / context["clock_hz"]), "ps", impl="gpi").start(start_high=False)
     await ClockCycles(dut.clk, 4)
     dut.rst.value = 0
     await ClockCycles(dut.clk, 4)

@@ -1,4 +1,4 @@
-"""Small designs that the device tests share, to save compiling, and a board on a pseudo-terminal."""
+"""A small design that the device tests share, to save compiling, and a pseudo-terminal board."""
 
 import os
 import select

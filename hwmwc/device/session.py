@@ -73,7 +73,8 @@ class Session:
         header = self._send(Request(Op.HELLO))
         deadline = self._deadline(2 * _REPLY_FRAMING + IDENTITY.size)
         reply = None
-        while reply is None or not reply.startswith(header):
+        # A line that echoes gives back the header alone.
+        while reply is None or reply == header or not reply.startswith(header):
             reply = self._next_packet(1, deadline)
         identity = IDENTITY.unpack(reply[HEADER.size : -1])
         if identity["version"] != VERSION:

@@ -54,23 +54,14 @@ INLINE value<H + L> join(const value<H> &high, const value<L> &low, std::integer
     return value<H + L>{(word(low, 32 * I) | word(high, 32 * I - int(L)))...};
 }
 
-// Past this many bits, a call costs less to compile than the words written out.
-constexpr size_t WIDE = 256;
-
 template <size_t N, size_t Stop, size_t Start>
 INLINE const value<Stop - Start + 1> operator->*(const value<N> &x, bits<Stop, Start>) {
     return cut<Stop - Start + 1, Start>(x, words<Stop - Start + 1>());
 }
 
 template <size_t H, size_t L>
-[[gnu::noinline]] value<H + L> join_wide(const value<H> &high, const value<L> &low) {
-    return high.concat(low);
-}
-
-template <size_t H, size_t L>
 INLINE const value<H + L> operator->*(const value<H> &high, const value<L> &low) {
-    if constexpr (H + L > WIDE) return join_wide(high, low);
-    else return join(high, low, words<H + L>());
+    return join(high, low, words<H + L>());
 }
 
 template <size_t Count> INLINE const value<Count> operator->*(const value<1> &bit, copies<Count>) {

@@ -12,7 +12,7 @@ from hwmwc.model import reference
 class Comparison(NamedTuple):
     """The device's slot `scores`, and a record in `mismatches` for each that is wrong.
 
-    A record has `image`, `member`, `slot`, and the `device` and `reference` scores. The slot's
+    A record has `image`, `member`, `slot`, and the scores `found` and `expected`. The slot's
     class is `model.labels[slot]`, or None if it is spare.
     """
 
@@ -30,6 +30,6 @@ def compare(device: Device, frames: NDArray) -> Comparison:
     expected = reference.scores(device.model.design, device.model.tables, frames)
     wrong = np.nonzero(found != expected)
     mismatches = np.rec.fromarrays(
-        [*wrong, found[wrong], expected[wrong]], names="image,member,slot,device,reference"
+        [*wrong, found[wrong], expected[wrong]], names="image,member,slot,found,expected"
     )
     return Comparison(found, mismatches, device.tables_differ)

@@ -163,7 +163,7 @@ def test_verification_loads_a_blank_device_and_finds_a_flipped_cell(frames):
     assert tables_differ and device.uploads == 0
     assert 3 in wrong.image and set(wrong.member) == {1} and set(wrong.slot) == {2}
     assert np.array_equal(scores, reference.scores(DESIGN, changed.tables, frames))
-    assert (wrong.device > wrong.reference).all()
+    assert (wrong.found > wrong.expected).all()
     with pytest.raises(ValueError, match="overwrite=False"):
         device.forget("a")
 

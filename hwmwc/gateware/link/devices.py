@@ -82,7 +82,7 @@ class SerialDevice(wiring.Component):
     """A `ByteDevice` on UART pins `rx` and `tx`: all of a board's design but its clock and reset.
 
     `clock_hz` is at least 8 times `baud`. There are no flow-control wires. A larger `buffer_bytes`
-    keeps the line full through a longer round trip: 4096 covers 10 ms at 3 Mbaud, 8192 20 ms.
+    keeps the line full through a longer round trip: 4096 covers 8 ms at 3 Mbaud, 8192 16 ms.
     """
 
     rx: Any

@@ -90,8 +90,9 @@ def test_no_flipped_bit_lost_byte_or_wrong_length_gets_through(host):
 
 
 def test_a_packet_too_large_for_the_buffer_is_dropped(host):
+    number = (host.number + 1) % 2**32
     for size in (256, 300, 5000):
-        assert not host.replies(encode_packet(body(WRITE, host.number + 1, 0, bytes(size))))
+        assert not host.replies(encode_packet(body(WRITE, number, 0, bytes(size))))
     assert host.rows() == ROWS
 
 

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 import pytest
 from amaranth.sim import Simulator
 
@@ -59,9 +60,8 @@ def test_bytes_are_sent_at_the_baud_rate_with_no_gap(clock_hz):
 
     simulate(uart, bench)
     expected = [*levels(DATA), 1]
-    assert [
-        line[line.index(0) + int((i + 0.5) * per_bit)] for i in range(len(expected))
-    ] == expected
+    middles = [line.index(0) + int((i + 0.5) * per_bit) for i in range(len(expected))]
+    assert [line[cycle] for cycle in middles] == expected
 
 
 def test_a_clock_too_slow_is_refused():

@@ -31,7 +31,8 @@ def augmented(settings: Settings, frames: NDArray, top: int, rng: np.random.Gene
         pixels = frames[group::groups].reshape(-1, rows * columns).T.astype(np.float32, order="C")
         if settings.rotate or settings.stretch or settings.warp:
             near = pixels.take(corners[group], axis=0)
-            pixels = _blend(*_blend(near[:2], near[2:], downs[group]), rights[group])
+            sides = _blend(near[:2], near[2:], downs[group])
+            pixels = _blend(sides[0], sides[1], rights[group])
         else:
             pixels = pixels.take(corners[group, 0], axis=0)
         if settings.contrast:

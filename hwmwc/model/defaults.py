@@ -30,7 +30,7 @@ _LEAST_USEFUL_SKILL = 0.25
 def choose_settings(
     recipe: Recipe,
     examples: Examples,
-    seed: int,
+    judge: Judge,
     fits: Fits | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Settings:
@@ -46,9 +46,9 @@ def choose_settings(
     choices = [choice for choice in _ORDER if not CHOICES[choice][1] & settled]
     settings = _checked(fill_in(sketch, recipe, examples), examples)
     if choices:
-        settings = _search(sketch, choices, recipe, examples, Judge(examples, seed), progress)
+        settings = _search(sketch, choices, recipe, examples, judge, progress)
     if fits and not fits(example_design(settings, examples.task)):
-        settings = _fitted(settings, recipe, examples, fits, Judge(examples, seed))
+        settings = _fitted(settings, recipe, examples, fits, judge)
     if settings.design:
         return settings
     return replace(settings, capacity=capacity_for(settings, len(examples.labels)))
@@ -87,7 +87,7 @@ def _search(
         sketch = list(options)[pick(judge, list(options.values()))]
         if progress:
             progress(done, len(choices))
-    if judge.folds:
+    if judge.can_try:
         missed, guessing = judge.verdicts([options[sketch]])[0].missed, 1 - 1 / judge.classes
         if missed > guessing * (1 - _LEAST_USEFUL_SKILL):
             warnings.warn(
@@ -100,7 +100,7 @@ def _search(
 
 def _pick_learning(judge: Judge, options: list[Settings]) -> int:
     """As `judge.best`, where the first option is one-pass and the second is gradient."""
-    if not judge.folds or len(options) == 1:
+    if not judge.can_try or len(options) == 1:
         return 0
     verdicts = judge.verdicts(options)
     if len(verdicts[0].margins) < _FEWEST_TO_TELL:

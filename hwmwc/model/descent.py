@@ -15,7 +15,7 @@ from hwmwc.model.addressing import aligned, compiled, step
 from hwmwc.model.settings import Settings
 from hwmwc.model.taps import keep_tuples
 
-MAX_WEIGHTS = 1 << 30
+_MAX_WEIGHTS = 1 << 30
 _WEIGHT_BITS = 16
 _WEIGHT_MAX = (1 << _WEIGHT_BITS) - 1
 _LANES = 16
@@ -48,10 +48,10 @@ class Descent:
     def __init__(self, design: Design, settings: Settings, class_counts: NDArray) -> None:
         self.design, self.classes, self._settings = design, len(class_counts), settings
         width = -(-self.classes // _LANES) * _LANES
-        if (count := design.table_rows * width) > MAX_WEIGHTS:
+        if (count := design.table_rows * width) > _MAX_WEIGHTS:
             raise ValueError(
                 f"gradient learning would need {count:,} weights and the limit is "
-                f"{MAX_WEIGHTS:,}; lower tuples, tuple_size or overdraw"
+                f"{_MAX_WEIGHTS:,}; lower tuples, tuple_size or overdraw"
             )
         self._weights = aligned(count, np.uint16).reshape(*design.table_shape[:3], width)
         self._weights[...] = _WEIGHT_MAX // 2

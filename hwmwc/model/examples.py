@@ -1,5 +1,6 @@
 """Labelled training images, checked once and shared by everything that learns from them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -59,7 +60,7 @@ class Examples:
         frames = self._frames[design.binning]
         return frames if len(self) == len(frames) else frames[self.rows]
 
-    def levels(self, shares: ArrayLike) -> list[int]:
+    def levels(self, shares: Sequence[float]) -> list[int]:
         """Thresholds `shares` of the way through the grey levels, closer where pixels are many."""
         rows, columns = (max(1, side // 32) for side in self.pixels.shape[1:])
         sample = self.pixels[:: max(1, len(self.pixels) // _SAMPLE_IMAGES), ::rows, ::columns]

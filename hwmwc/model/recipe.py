@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from hwmwc.model.settings import CHECKS, SHAPE_KEYS, one_of, suggestion
 
 _PRESET_FOLDER = Path(__file__).parent.parent / "presets"
 PRESETS = tuple(sorted(path.stem for path in _PRESET_FOLDER.glob("*.toml")))
-MAX_CONFIG_BYTES = 1 << 20
+_MAX_CONFIG_LENGTH = 1 << 20
 
 
 class Recipe(Mapping[str, Any]):
@@ -56,19 +57,20 @@ def load_preset(name: str) -> Recipe:
 def load_config(path: str | os.PathLike[str]) -> Recipe:
     """Read a TOML file of settings. Letter case is ignored, and `[headings]` only group keys."""
     try:
-        with open(path, "rb") as file:
-            content = file.read(MAX_CONFIG_BYTES + 1)
-    except OSError as error:
-        raise OSError(f"{path}: cannot read the config: {error.strerror}") from error
-    try:
-        if len(content) > MAX_CONFIG_BYTES:
-            raise ValueError(f"a config file may have {MAX_CONFIG_BYTES:,} bytes at most")
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read(_MAX_CONFIG_LENGTH + 1)
+        if len(text) > _MAX_CONFIG_LENGTH:
+            raise ValueError(f"a config may have {_MAX_CONFIG_LENGTH:,} characters at most")
         settings: dict[str, Any] = {}
-        for name, value in _entries(tomllib.loads(content.decode("utf-8-sig").lower())):
+        for name, value in _entries(tomllib.loads(unicodedata.normalize("NFKC", text).lower())):
             if name in settings:
                 raise ValueError(f"{name} is set twice")
             settings[name] = value
+        if not settings:
+            raise ValueError("holds no settings")
         return Recipe(**settings)
+    except OSError as error:
+        raise OSError(f"{path}: cannot read the config: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise ValueError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
@@ -79,7 +81,8 @@ def load_config(path: str | os.PathLike[str]) -> Recipe:
 
 def _entries(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for key, value in table.items():
-        if isinstance(value, dict):
+        # `learning` is as likely a heading as a key; any other setting's table is a bad value.
+        if isinstance(value, dict) and (key in ("learning", "design") or key not in CHECKS):
             yield from _entries(value)
         else:
             yield re.sub(r"[\s-]+", "_", key.strip()), value

@@ -9,11 +9,12 @@ from hwmwc.design import Design, whole_number
 from hwmwc.model.defaults import choose_settings
 from hwmwc.model.examples import Examples
 from hwmwc.model.intake import Intake
+from hwmwc.model.labels import Label
 from hwmwc.model.learning import learn
 from hwmwc.model.recipe import Recipe
 from hwmwc.model.settings import Settings
 from hwmwc.model.trained import Model
-from hwmwc.model.trials import margins
+from hwmwc.model.trials import Judge, margins
 
 _CHECKED_IMAGES = 1000
 _WORST_TRAINING_MISS = 0.25
@@ -34,8 +35,8 @@ def train(
     """Train a model, choosing from the data whatever the recipe leaves open.
 
     A bare design is learnt in one pass. With `fits`, the design is one that it accepts. `announce`
-    is given the complete settings before learning starts; `progress` runs once for any trials
-    that choose them, and again for the learning.
+    is given the complete settings, once they are final; `progress` runs once for any trials that
+    choose them, and again for the learning.
     """
     seed = whole_number("seed", seed, 0, 2**128)
     if isinstance(recipe_or_design, Design):
@@ -45,32 +46,44 @@ def train(
     slots = recipe["design"].capacity if "design" in recipe else capacity
     if slots and slots < len(examples.labels):
         raise ValueError(f"a capacity of {slots} cannot hold {len(examples.labels)} classes")
-    settings = choose_settings(recipe, examples, seed, fits, progress)
+    judge = Judge(examples, seed)
+    settings, model = choose_settings(recipe, examples, judge, fits, progress), None
+    if settings.learning == "one-pass":
+        model = learn(settings, examples, seed, progress)
+        # Trials see a sample, so a very large class can still overflow.
+        if not {"learning", "design"} & set(recipe) and _saturated(model):
+            recipe, model = recipe | {"learning": "gradient"}, None
+            settings = choose_settings(recipe, examples, judge, fits, progress)
+        else:
+            _check_one_pass(model, examples, own_design="design" in recipe)
     if announce:
         announce(settings)
-    model = learn(settings, examples, seed, progress)
-    if model.learning == "one-pass":
-        _check_not_overfull(model, examples, own_design="design" in recipe)
-    return model
+    return model or learn(settings, examples, seed, progress)
 
 
-def _check_not_overfull(model: Model, examples: Examples, own_design: bool) -> None:
-    design, most = model.design, max(model.counts)
-    # Too few lookups to fill a table; this keeps the check out of the quickest fits.
-    if most * design.position_count < design.cell_max << design.tuple_size:
-        return
+def _could_fill(model: Model) -> bool:
+    """Whether a class made enough lookups to fill a table; the quickest fits skip every check."""
+    design = model.design
+    return max(model.counts) * design.position_count >= design.cell_max << design.tuple_size
+
+
+def _saturated(model: Model) -> list[Label]:
+    return model.saturated() if _could_fill(model) else []
+
+
+def _check_one_pass(model: Model, examples: Examples, own_design: bool) -> None:
     advice = 'set learning = "gradient", or give no settings and let them be chosen from the data'
-    if full := model.saturated():
+    if full := _saturated(model):
         message = (
-            f"one-pass learning of up to {most} images a class saturates {len(full)} of the "
-            f"{len(model.classes)} classes, so that nearly any image matches them; {advice}"
+            f"one-pass learning of up to {max(model.counts)} images a class saturates {len(full)} "
+            f"of the {len(model.classes)} classes, so that nearly any image matches them; {advice}"
         )
         if not own_design:
             raise ValueError(message)
         warnings.warn(message, stacklevel=3)
-        return
-    sample = examples.subset(examples.rows % -(-len(examples) // _CHECKED_IMAGES) == 0)
-    if (missed := (margins(model, sample) <= 0).mean()) > _WORST_TRAINING_MISS:
-        warnings.warn(
-            f"the model misses {missed:.0%} of its own training images; {advice}", stacklevel=3
-        )
+    elif _could_fill(model):
+        sample = examples.subset(examples.rows % -(-len(examples) // _CHECKED_IMAGES) == 0)
+        if (missed := (margins(model, sample) <= 0).mean()) > _WORST_TRAINING_MISS:
+            warnings.warn(
+                f"the model misses {missed:.0%} of its own training images; {advice}", stacklevel=3
+            )

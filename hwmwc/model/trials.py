@@ -1,7 +1,10 @@
 """Judging settings on training images that a trial model has not learnt."""
 
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +22,7 @@ _NEAR_MISS_WIDTH = 0.25
 _SMALLEST_GAIN = 0.003
 # A quick trial is a scale model: few images, classes and tuples, and limited work.
 _QUICK_IMAGES = 4000
+_QUICK_HELD_OUT = 800
 _QUICK_CLASSES = 50
 _QUICK_TUPLES = {"one-pass": 576, "gradient": 144}
 _QUICK_WORK = 1e8
@@ -81,16 +85,19 @@ def run_trial(settings: Settings, folds: Sequence[Fold], seed: int) -> Verdict:
 class Judge:
     """Compares settings by quick trials, each run once, all on the same folds."""
 
-    def __init__(self, examples: Examples, seed: int) -> None:
-        rng = np.random.default_rng(seed)
-        sample = examples.sample(_QUICK_IMAGES, _QUICK_CLASSES, rng)
-        self.classes, self._seed = len(sample.labels), seed
-        self.folds = make_folds(sample, 800, rng) if self.classes > 1 else []
+    def __init__(self, examples: Examples, seed: int, seconds: float = math.inf) -> None:
+        self.classes = min(len(examples.labels), _QUICK_CLASSES)
+        self._examples, self._seed, self._deadline = examples, seed, time.monotonic() + seconds
         self._verdicts: dict[Settings, Verdict] = {}
+
+    @property
+    def can_try(self) -> bool:
+        """Whether there is time for trials, and anything to hold out and to tell apart."""
+        return self.classes > 1 and bool(self._folds) and time.monotonic() < self._deadline
 
     def best(self, settings: Sequence[Settings], doubt: float = 1.0) -> int:
         """The index of the best of `settings`: the first, unless another clearly beats it."""
-        if not self.folds or len(set(settings)) == 1:
+        if len(set(settings)) == 1 or not self.can_try:
             return 0
         verdicts = self.verdicts(settings)
         # A few images understate their own spread.
@@ -104,14 +111,20 @@ class Judge:
 
         def run(part: slice) -> None:
             for each in new[part]:
-                self._verdicts[each] = run_trial(each, self.folds, self._seed)
+                self._verdicts[each] = run_trial(each, self._folds, self._seed)
 
         run_in_parts(run, len(new), 1)
         return [self._verdicts[each] for each in scaled]
 
+    @cached_property
+    def _folds(self) -> list[Fold]:
+        rng = np.random.default_rng(self._seed)
+        sample = self._examples.sample(_QUICK_IMAGES, self.classes, rng)
+        return make_folds(sample, _QUICK_HELD_OUT, rng)
+
     def _scale_model(self, settings: Settings) -> Settings:
         most = max(1, _QUICK_TUPLES[settings.learning] // len(settings.planes))
         small = replace(settings, tuples=min(settings.tuples, most), capacity=self.classes)
-        work = small.work_per_image(self.classes) * sum(len(rest) for rest, _ in self.folds)
+        work = small.work_per_image(self.classes) * sum(len(rest) for rest, _ in self._folds)
         epochs = min(int(np.clip(_QUICK_WORK / work, 3, 30)), settings.epochs)
         return replace(small, epochs=epochs, overdraw=1, validation=0.0)

@@ -18,15 +18,15 @@ from hwmwc.model.intake import Intake
 from hwmwc.model.mutation import mutated
 from hwmwc.model.recipe import Recipe
 from hwmwc.model.settings import Settings
-from hwmwc.model.shrinking import with_most_tuples
+from hwmwc.model.shrinking import Fits, with_most_tuples
 from hwmwc.model.trained import Model
 from hwmwc.model.training import train
-from hwmwc.model.trials import Fold, Verdict, make_folds, run_trial
+from hwmwc.model.trials import Fold, Judge, Verdict, make_folds, run_trial
 
 _MOST_IMAGES = 20_000
 _MOST_CLASSES = 200
 _HELD_OUT = 2000
-_TRIAL_WORK = 5e8
+_TRIAL_WORK = 2.5e8
 _SMALLEST_ROUND = 4
 _TRIES_FOR_A_CANDIDATE = 50
 
@@ -110,7 +110,8 @@ def tune(
         return rate is not None and rate >= min_rate
 
     trials: list[Trial] = []
-    batch = [choose_settings(start, examples, seed, fits)]
+    first = choose_settings(start, examples, Judge(examples, seed, seconds / 3), fits)
+    batch = _first_round(first, examples, fits)[:max_trials]
     with Parallel(n_jobs=-1, prefer="threads") as parallel:
         while batch:
             verdicts = parallel(delayed(_run)(settings, bench) for settings in batch)
@@ -137,11 +138,19 @@ def _run(settings: Settings, bench: _Bench) -> Verdict:
     return run_trial(brief, bench.folds, bench.seed)
 
 
+def _first_round(first: Settings, examples: Examples, fits: Fits) -> list[Settings]:
+    """`first`, and much smaller and faster relatives that give the front its far end."""
+    still, tuples = replace(first, positions=(1, 1)), len(first.planes) * first.tuples
+    sizes = (first, tuples // 4), (first, tuples // 16), (still, tuples // 2)
+    others = (with_most_tuples(each, examples.task, fits, most) for each, most in sizes)
+    return list(dict.fromkeys([first, *filter(None, others)]))
+
+
 def _candidates(
     trials: list[Trial],
     count: int,
     examples: Examples,
-    fits: Callable[[Design], bool],
+    fits: Fits,
     rng: np.random.Generator,
 ) -> list[Settings]:
     """Untried settings that fit: half descend from the best trial, half from the whole front."""

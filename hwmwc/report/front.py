@@ -16,10 +16,11 @@ def write_front(path: Path, tuning: Tuning) -> None:
     """Save the plot in the format that `path` ends with."""
     figure = Figure((9.6, 4), layout="constrained")
     ram, speed = figure.subplots(1, 2, sharey=True)
-    _draw(ram, "table bits", tuning, lambda trial: trial.design.table_bits)
+    _draw(ram, "tables (kbit)", tuning, lambda trial: trial.design.table_bits / 1024)
     _draw(speed, "images a second at the core (estimate)", tuning, lambda trial: trial.rate)
     ram.set_ylabel("validation error (%)", color=MUTED)
-    ram.set_ylim(bottom=0)
+    ram.xaxis.set_major_formatter("{x:,g}")
+    speed.xaxis.set_major_formatter(EngFormatter(sep=""))
     figure.legend(
         *ram.get_legend_handles_labels(),
         loc="outside upper left",
@@ -46,6 +47,5 @@ def _draw(axes: Axes, name: str, tuning: Tuning, measure: Callable[[Trial], floa
         axes.annotate(str(number), place, (4, 4), textcoords="offset points", color=INK, size=8)
     axes.set_xscale("log")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.tick_params(which="minor", length=0)

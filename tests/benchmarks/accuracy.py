@@ -1,0 +1,132 @@
+"""Measure the figures of docs/accuracy.md, and print Markdown tables.
+
+    HWMWC_DATA=FOLDER python -m tests.benchmarks.accuracy [PART ...] [--save FOLDER]
+
+FOLDER holds orl/ and mnist/. Fashion-MNIST is read from its fashion/ if there is one, or else from
+where Debian's dataset-fashion-mnist package puts it.
+"""
+
+import argparse
+import os
+from pathlib import Path
+
+import numpy as np
+from sklearn.datasets import load_digits, load_sample_images
+
+from hwmwc.model.recipe import Recipe
+from hwmwc.model.storage import save_model
+from hwmwc.model.training import train
+from tests import image_sets
+from tests.benchmarks.inputs import mnist_path, orl_path, read
+from tests.benchmarks.measure import Table
+from tests.image_sets import Split, error, posed, relit, split, trained_error, unequal_faces
+
+SEEDS = range(3)
+# The faces presets were tuned on splits drawn from seeds 1000 and up.
+FACE_SEEDS = range(20)
+ONE_POSITION = {"positions": (1, 1)}
+
+
+def fashion_path(part):
+    folder = Path(os.environ["HWMWC_DATA"], "fashion")
+    folder = folder if folder.is_dir() else Path("/usr/share/datasets/fashion-mnist")
+    return folder / f"{part}-images-idx3-ubyte.gz"
+
+
+def standard_split(preset):
+    path = fashion_path if preset == "fashion" else mnist_path
+    return Split(*read(path("train")), *read(path("t10k")))
+
+
+def gradient_preset(preset, save):
+    data, rows = standard_split(preset), []
+    variants = {"preset": {}, "no augmentation": {"augment": False}, "one position": ONE_POSITION}
+    for name, changes in variants.items():
+        found = []
+        for seed in SEEDS:
+            model = train(data.images, data.labels, Recipe(preset=preset, **changes), seed=seed)
+            found.append(100 - error(model, data))
+            if save and not changes:
+                save_model(model, save / f"{preset}{f'-seed-{seed}' if seed else ''}.mwc")
+        rows.append([name, f"{np.mean(found):.2f}", ", ".join(f"{x:.2f}" for x in found)])
+    method = f"Test accuracy (%) from {model.design.table_bits / 8192:g} KiB of tables."
+    return Table(preset, method, ["settings", "mean", "each seed"], rows)
+
+
+def faces():
+    orl, rows = read(orl_path()), []
+    for preset in ("faces", "faces-small", None):
+        row = [preset or "no settings"]
+        for changes, unequal in (({}, False), (ONE_POSITION, False), ({}, True)):
+            recipe = Recipe(preset=preset, **changes)
+            found = [
+                trained_error(
+                    unequal_faces(*orl, seed) if unequal else split(*orl, 5, seed), recipe, seed
+                )
+                for seed in FACE_SEEDS
+            ]
+            row.append(f"{np.mean(found):.2f} ± {np.std(found, ddof=1) / len(found) ** 0.5:.2f}")
+        rows.append(row)
+    method = f"Error (%): mean and standard error over {len(FACE_SEEDS)} splits."
+    return Table("ORL", method, ["preset", "5/5", "one position", "2 and 7 images"], rows)
+
+
+def photo_parts(classes, rng):
+    """Eight views each of patches of scikit-learn's two photographs, turned, moved and noisy."""
+    photos = [photo.mean(axis=2).astype(np.uint8) for photo in load_sample_images().images]
+    corners = rng.integers(0, np.subtract(photos[0].shape, 56), (classes, 2))
+    parts = [photos[n % 2][y : y + 56, x : x + 56] for n, (y, x) in enumerate(corners)]
+    views = posed(np.repeat(parts, 8, axis=0), rng, 20, 3)[:, 12:-12, 12:-12]
+    noisy = views * rng.uniform(0.85, 1, (len(views), 1, 1)) + rng.normal(0, 2, views.shape)
+    return noisy.clip(0, 255).astype(np.uint8), np.arange(len(views)) // 8
+
+
+def default_sets():
+    """Name, images, labels and training images a class; first those used in development."""
+    rng, digits = np.random.default_rng(0), load_digits()
+    (faces, people), mnist = read(orl_path()), read(mnist_path("train"))
+    clothes, kinds = read(fashion_path("train"))
+    yield "ORL, 3 a person", faces, people, 3
+    yield "ORL under changing light, 4", relit(faces, rng), people, 4
+    yield "ORL turned and moved, 5", posed(faces, rng, 15, 8), people, 5
+    yield "8x8 digits, 100", digits.images, digits.target, 100
+    yield "MNIST, 20", *mnist, 20
+    yield "Fashion, 3", clothes, kinds, 3
+    yield "Fashion, 3 to 1,000", clothes, kinds, [1000, 5, 300, 10, 30, 1000, 20, 3, 100, 50]
+    faint = (faces * 2.0 + 900 + rng.normal(0, 4, faces.shape)).astype(np.uint16)
+    yield "new: ORL, faint, in 16-bit pixels, 4", faint, people, 4
+    yield "new: 100 patches of photographs, 4", *photo_parts(100, rng), 4
+    yield "new: MNIST, 1-bit and inverted, 10", mnist.images[:4000] < 128, mnist.labels[:4000], 10
+    scattered = posed(np.pad(clothes[:4000], ((0, 0), (10, 10), (10, 10))), rng, 0, 10)
+    yield "new: Fashion anywhere in 48x48, 100", scattered, kinds[:4000], 100
+    shoes = np.isin(kinds, ["7", "9"])
+    yield "new: trainers or boots, 5,000", clothes[shoes], kinds[shoes], 5000
+
+
+def defaults():
+    rows = []
+    for name, images, labels, per_class in default_sets():
+        splits = [split(images, labels, per_class, seed) for seed in SEEDS]
+        ours = np.mean([trained_error(data, seed=seed) for seed, data in enumerate(splits)])
+        nearest = np.mean([image_sets.nearest_neighbour_error(data) for data in splits])
+        rows.append([name, f"{ours:.1f}", f"{nearest:.1f}"])
+    method = f"Error (%), mean over {len(SEEDS)} splits."
+    return Table("No settings", method, ["images a class", "hwmwc", "nearest neighbour"], rows)
+
+
+def main():
+    others = {"faces": faces, "defaults": defaults}
+    parts = ["mnist", "mnist-small", "fashion", *others]
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
+    parser.add_argument("--save", type=Path, help="keep the gradient presets' models here")
+    arguments = parser.parse_args()
+    for part in arguments.parts or parts:
+        table = others[part]() if part in others else gradient_preset(part, arguments.save)
+        print(table, end="\n\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from numba import config
+from sklearn.datasets import load_digits
+
+from hwmwc.model.recipe import Recipe
+from hwmwc.model.training import train
+from tests.image_sets import error, split, trained_error
+
+DIGITS = load_digits()
+DATA = split(DIGITS.images, DIGITS.target, 60, seed=0)
+QUICK = Recipe(preset="digits", epochs=10)
+
+
+def tables(recipe, seed=0, **options):
+    return train(DATA.images, DATA.labels, recipe, seed=seed, **options).tables
+
+
+def test_the_seed_alone_decides_the_tables(monkeypatch):
+    results = []
+    for threads in (1, 2):
+        monkeypatch.setattr(config, "NUMBA_NUM_THREADS", threads)
+        results.append(tables(QUICK))
+    assert np.array_equal(*results)
+    assert not np.array_equal(results[0], tables(QUICK, seed=1))
+
+
+@pytest.mark.parametrize("pool", ["sum", "max"])
+@pytest.mark.parametrize("cell_bits", [1, 3, 8])
+def test_it_learns_into_cells_of_any_width(pool, cell_bits):
+    model = train(DATA.images, DATA.labels, QUICK | {"pool": pool, "cell_bits": cell_bits})
+    assert model.tables.max() >> (cell_bits - 1) == 1
+    assert error(model, DATA) < 6
+
+
+def test_more_classes_than_a_vector_holds_and_spare_slots(orl):
+    data = split(*orl, 5, seed=0)
+    recipe = Recipe(preset="faces-small", learning="gradient", cell_bits=2, shift=1, epochs=15)
+    model = train(data.images, data.labels, recipe)
+    assert error(model, data) < 10
+    assert model.spare_slots == 5 and not model.tables[..., 40:].any()
+
+
+def test_small_classes_are_not_crowded_out():
+    data = split(DIGITS.images, DIGITS.target, [120, 4] * 5, seed=0)
+    assert trained_error(data, QUICK | {"epochs": 30}) < 18
+
+
+def test_overdrawing_finds_the_pixels_that_matter():
+    rng = np.random.default_rng(0)
+    images = rng.integers(0, 256, (1200, 12, 12), dtype=np.uint8)
+    data = split(images, images[:, 3, 7] > 127, 300, seed=0)
+    small = {"planes": ["threshold(127)"], "tuples": 2, "positions": (1, 1), "patch": 0}
+    recipe = QUICK | small | {"frame_pixels": 144, "tuple_size": 3, "augment": False}
+    assert trained_error(data, recipe | {"overdraw": 1}) > 40
+    model = train(data.images, data.labels, recipe | {"overdraw": 64, "epochs": 30})
+    assert model.design.tuples == 2 and error(model, data) == 0
+
+
+def test_early_stopping_keeps_a_good_model_and_progress_ends_whole():
+    calls = []
+    recipe = QUICK | {"epochs": 60, "validation": 0.2, "patience": 2}
+    model = train(DATA.images, DATA.labels, recipe, progress=lambda *call: calls.append(call))
+    done, totals = np.transpose(calls)
+    assert set(totals) == {60 * 480} and (np.diff(done) > 0).all()
+    assert done[-2] < 0.9 * done[-1] and done[-1] == totals[0]
+    assert error(model, DATA) < 5
+
+
+def test_a_design_can_be_trained_again_but_never_counted_into():
+    model = train(DATA.images, DATA.labels, QUICK)
+    with pytest.raises(ValueError, match="train again"):
+        model.enrolled(DATA.images[:1], DATA.labels[:1])
+    again = train(DATA.images, DATA.labels, Recipe(design=model.design, learning="gradient"))
+    assert again.design == model.design and error(again, DATA) < 5

@@ -55,5 +55,5 @@ def command(
             if device:
                 device.enrol(images, labels)
         save_model(new, model_path)
-    summary = f"Enrolled {counted(len(images), 'image')} of {listed([*dict.fromkeys(labels)])}."
+    summary = f"Enrolled {counted(len(images), 'image')} as {listed([*dict.fromkeys(labels)])}."
     report_change(model_path, old, new, summary, as_json)

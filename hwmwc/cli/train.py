@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -16,19 +15,14 @@ from hwmwc.cli.options import (
     seed_option,
 )
 from hwmwc.cli.output import counted, note, print_json, progress_bar, say
-
-if TYPE_CHECKING:
-    from hwmwc.model.settings import Settings
+from hwmwc.model.recipe import PRESETS, Recipe, load_config
+from hwmwc.model.settings import SHAPE_KEYS, Settings
 
 
 @click.command()
 @data_argument
 @click.option("-o", "--output", required=True, type=PATH, metavar="MODEL", help="Model to write.")
-@click.option(
-    "--preset",
-    metavar="NAME",
-    help="faces, faces-small, digits, mnist, fashion, paper-ordered or paper-random.",
-)
+@click.option("--preset", metavar="NAME", help=f"One of {', '.join(PRESETS)}.")
 @click.option("--config", type=PATH, metavar="FILE.toml", help="Settings of your own.")
 @click.option(
     "--design",
@@ -61,8 +55,6 @@ def command(
     from hwmwc.cli.describing import model_facts, print_model
     from hwmwc.data.datasets import open_dataset
     from hwmwc.data.training_set import read_training_set
-    from hwmwc.model.recipe import Recipe, load_config
-    from hwmwc.model.settings import SHAPE_KEYS
     from hwmwc.model.storage import load_model, save_model
     from hwmwc.model.training import train
 

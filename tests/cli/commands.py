@@ -23,8 +23,8 @@ learning = "one-pass"
 """
 
 
-def hwmwc(*arguments, status=0, **settings):
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **settings)
+def hwmwc(*arguments, status=0):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result
 

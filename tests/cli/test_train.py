@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from hwmwc.model.recipe import PRESETS
 from hwmwc.model.storage import load_model
 from tests.cli.commands import (
     CONFIG,
@@ -96,8 +95,3 @@ def test_a_full_disk_leaves_the_old_model(model, monkeypatch):
 )
 def test_refusals(model, arguments, cause):
     assert cause in error_of("train", "train", *arguments.split())
-
-
-def test_help_names_every_preset():
-    words = hwmwc("train", "--help", terminal_width=200).stdout.replace(",", " ").replace(".", " ")
-    assert set(PRESETS) <= set(words.split())

@@ -13,7 +13,11 @@ from hwmwc.cli.output import print_json, progress_bar, say
 @model_argument
 @target_option
 @folder_option
-@click.option("--persistent", is_flag=True, help="Write the flash chip, to outlast the power.")
+@click.option(
+    "--persistent",
+    is_flag=True,
+    help="Write the flash chip, to outlast the power. The iCEBreaker loads no other way.",
+)
 @json_option
 def command(
     model_path: Path, board_name: str, folder: Path | None, persistent: bool, as_json: bool
@@ -26,9 +30,11 @@ def command(
     model, board = load_model(model_path), find_board(board_name)
     folder = folder or default_folder(model_path, board)
     bitstream = current_bitstream(model.design, model.tables, board, folder)
+    persistent |= board.flash_only
     with progress_bar("Loading"):
         flash(bitstream, board, persistent=persistent)
     if as_json:
         print_json({"board": board.name, "bitstream": bitstream, "persistent": persistent})
     else:
-        say(f"Loaded {bitstream} into {board.name}{'' if persistent else ', until power-off'}.")
+        target = "flash chip" if persistent else "FPGA, until the power goes"
+        say(f"Loaded {bitstream} into the {board.name}'s {target}.")

@@ -42,10 +42,6 @@ def current_bitstream(
 
 def flash(bitstream: Path, board: Board, *, persistent: bool = False) -> None:
     """Load `bitstream` until the power goes, or with `persistent` into the board's flash chip."""
-    if board.flash_only and not persistent:
-        raise ValueError(
-            f"{board.name} loads only from its flash chip; add --persistent to overwrite that"
-        )
     if shutil.which(_LOADER) is None:
         raise OSError(
             f"{_LOADER} is not installed; run `sudo apt install openfpgaloader` "

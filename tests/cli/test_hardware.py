@@ -12,6 +12,7 @@ from tests.cli.commands import error_of, hwmwc, hwmwc_json, trained, write_class
 
 # Where every test here shares one worker, they share one build too.
 pytestmark = pytest.mark.xdist_group("hardware")
+BOARD_FILES = Path(boards.__file__).parent
 ICEBREAKER = ("--board", "icebreaker")
 
 
@@ -54,7 +55,7 @@ def test_an_ice40_build_is_as_estimated(first_build):
 
 
 def test_the_wide_core_on_a_users_ecp5_board_is_as_estimated(tmp_path):
-    ulx3s = (Path(boards.__file__).parent / "ulx3s-85f.toml").read_text()
+    ulx3s = (BOARD_FILES / "ulx3s-85f.toml").read_text()
     (board := tmp_path / "my board.toml").write_text(ulx3s.replace("85F", "25F"))
     model, options = trained(tmp_path), ("--board", board, "--core-only", "--lanes", 1)
     assert_as_estimated(model, hwmwc_json("build", model, *options, "-o", tmp_path), *options)
@@ -70,11 +71,18 @@ def test_missed_timing_is_an_error_and_keeps_the_old_bitstream(built):
     assert json.loads((built[-1] / "hwmwc-build.json").read_text())["clock_mhz"] == 24
 
 
-def test_flash_hands_the_bitstream_to_the_loader(built, loader):
-    assert "add --persistent" in error_of("flash", *built)
-    hwmwc("flash", *built, "--persistent")
+@pytest.mark.parametrize(
+    ("flash_only", "options", "target"),
+    [("true", [], "flash"), ("false", [], "sram"), ("false", ["--persistent"], "flash")],
+)
+def test_flash_hands_the_bitstream_to_the_loader(built, loader, flash_only, options, target):
+    model, folder = built[0], built[-1]
+    text = (BOARD_FILES / "icebreaker.toml").read_text()
+    board = folder / "icebreaker.toml"
+    board.write_text(text.replace("flash_only = true", f"flash_only = {flash_only}"))
+    hwmwc("flash", model, "--board", board, "-o", folder, *options)
     given = loader.with_suffix(".arguments").read_text().splitlines()
-    assert given == ["--board", "ice40_generic", "--write-flash", str(built[-1] / "hwmwc.bin")]
+    assert given == ["--board", "ice40_generic", f"--write-{target}", str(folder / "hwmwc.bin")]
 
 
 def test_flash_refuses_what_is_not_this_models_bitstream(built, loader, tmp_path):
@@ -82,17 +90,17 @@ def test_flash_refuses_what_is_not_this_models_bitstream(built, loader, tmp_path
     assert "built for icebreaker, not ulx3s-85f" in error_of("flash", model, "-o", folder)
     assert "run `hwmwc build` first" in error_of("flash", model, "-o", tmp_path / "train")
     hwmwc("enrol", model, write_classes(tmp_path / "new", ["d", "e"]))
-    assert "older or other tables" in error_of("flash", *built, "--persistent")
+    assert "older or other tables" in error_of("flash", *built)
     (folder / "hwmwc.bin").write_bytes(b"cut short")
-    assert "is damaged" in error_of("flash", *built, "--persistent")
+    assert "is damaged" in error_of("flash", *built)
     assert not loader.with_suffix(".arguments").exists()
 
 
 def test_loader_trouble_gives_the_fix(built, loader):
     loader.write_text("#!/bin/sh\necho unable to open ftdi device\nexit 1\n")
-    assert "unable to open ftdi device. Check" in error_of("flash", *built, "--persistent")
+    assert "unable to open ftdi device. Check" in error_of("flash", *built)
     loader.unlink()
-    assert "apt install openfpgaloader" in error_of("flash", *built, "--persistent")
+    assert "apt install openfpgaloader" in error_of("flash", *built)
 
 
 def test_a_design_too_big_is_refused_before_synthesis(tmp_path):

@@ -11,11 +11,17 @@ from hwmwc.fpga.boards import Board
 from hwmwc.fpga.floorplan import pin_table_rams
 from hwmwc.fpga.pll import Pll
 from hwmwc.fpga.top import Top, platform_for
-from hwmwc.gateware.verilog import to_verilog
 from hwmwc.gateware.yosys import run_tool
 from hwmwc.layout import Layout
 
-_MODULE = "classifier"
+# Yosys heeds `no_rw_check` only in Verilog, whose initial blocks it is far too slow to read for
+# large tables. This gives the attribute its meaning on Amaranth's memories, of one port or two.
+_UNDEFINE_COLLISIONS = """
+proc
+memory_collect
+setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check r:WR_PORTS=1 %i r:RD_TRANSPARENCY_MASK=1'b0 %i
+setparam -set RD_COLLISION_X_MASK 4'b1111 a:no_rw_check r:WR_PORTS=2 %i
+"""
 # The logic is shallow and the adders are short: wide LUTs and carry chains would only add area.
 _SYNTHESIS_OPTIONS = {"ecp5": "-nowidelut -noccu2", "ice40": "-nocarry"}
 # On a large ECP5 design the static placer is several times quicker than the default.
@@ -47,11 +53,10 @@ def implement(
     """Build `component`, which has ports `rx` and `tx`, in `folder`. Missing timing is an error."""
     family = board.chip.family
     platform = platform_for(board)
-    # By way of Verilog, since Yosys honours `no_rw_check` only on memories that it infers itself.
-    platform.add_file(f"{_MODULE}.v", to_verilog(component, _MODULE))
     placer = f"--placer {_PLACERS[family]} --seed {seed}"
     plan = platform.prepare(
-        Top(board, pll, _MODULE),
+        Top(board, pll, component),
+        script_after_read=_UNDEFINE_COLLISIONS,
         synth_opts=_SYNTHESIS_OPTIONS[family],
         # Timing is judged below, from the report, so that the error can say what was reached.
         nextpnr_opts=f"{placer} --report report.json --timing-allow-fail",

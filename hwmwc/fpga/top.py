@@ -9,7 +9,6 @@ from amaranth import (
     Elaboratable,
     Instance,
     Module,
-    ResetSignal,
     Signal,
 )
 from amaranth.build import Attrs, Clock, Pins, Resource
@@ -41,14 +40,14 @@ def platform_for(board: Board) -> Any:
 
 
 class Top(Elaboratable):
-    """Wires Verilog `module`, with ports clk, rst, rx and tx, to the board's pins and PLL.
+    """Wires `classifier`, which has ports `rx` and `tx`, to the board's pins and PLL.
 
     Reset lasts until the PLL locks, which outlasts the 3 us that an iCE40's RAM needs to wake.
     The pins pass straight through: there is no latency and no back-pressure.
     """
 
-    def __init__(self, board: Board, pll: Pll, module: str) -> None:
-        self._board, self._pll, self._module = board, pll, module
+    def __init__(self, board: Board, pll: Pll, classifier: Any) -> None:
+        self._board, self._pll, self._classifier = board, pll, classifier
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -74,13 +73,8 @@ class Top(Elaboratable):
 
         for number in range(len(self._board.high_pins)):
             m.d.comb += pin("high", "o", number).eq(1)
-        m.submodules.classifier = Instance(
-            self._module,
-            i_clk=ClockSignal(),
-            i_rst=ResetSignal(),
-            i_rx=pin("rx", "i"),
-            o_tx=pin("tx", "o"),
-        )
+        m.submodules.classifier = classifier = self._classifier
+        m.d.comb += [classifier.rx.eq(pin("rx", "i")), pin("tx", "o").eq(classifier.tx)]
         return m
 
 

@@ -1,6 +1,7 @@
 """Getting jobs done over a line that damages packets, on a device that may be reset."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -108,7 +109,7 @@ class Link:
                 f"model's is {self._design.fingerprint.hex()}; run hwmwc build and hwmwc flash "
                 "with this model"
             )
-        knobs = {knob: identity[knob] for knob in LAYOUT_KNOBS.sizes}
+        knobs: dict[str, Any] = {knob: identity[knob] for knob in LAYOUT_KNOBS.sizes}
         self.layout = Layout(self._design, in_turn=bool(knobs.pop("in_turn")), **knobs)
         self.requests = Requests(self.layout, self.window)
         return bool(identity["loaded"])

@@ -3,7 +3,7 @@
 import secrets
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from hwmwc.device.transport import Transport
 from hwmwc.protocol import (
@@ -29,8 +29,9 @@ class LinkFault(Exception):
     """A packet was lost or damaged, or the device was reset. A new session may cure it."""
 
 
-class Request(NamedTuple):
-    """It takes the core `cycles` at most, and `done` counts a job's frames or rows once it is."""
+@dataclass(slots=True)
+class Request:
+    """The core takes `cycles` over it at most. `done` counts its job's frames or rows so far."""
 
     op: Op
     index: int = 0

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from hwmwc.device.driver import Device
 from hwmwc.model import reference
 
+_MISMATCH = np.dtype([(name, int) for name in ("image", "member", "slot", "found", "expected")])
+
 
 class Comparison(NamedTuple):
     """The device's slot `scores`, and a record in `mismatches` for each that is wrong.
@@ -29,7 +31,5 @@ def compare(device: Device, frames: NDArray) -> Comparison:
     found = device.slot_scores(frames)
     expected = reference.scores(device.model.design, device.model.tables, frames)
     wrong = np.nonzero(found != expected)
-    mismatches = np.rec.fromarrays(
-        [*wrong, found[wrong], expected[wrong]], names="image,member,slot,found,expected"
-    )
+    mismatches = np.rec.fromarrays([*wrong, found[wrong], expected[wrong]], dtype=_MISMATCH)
     return Comparison(found, mismatches, device.tables_differ)

@@ -43,7 +43,8 @@ def with_one_cell_changed(model, frame, member, slot):
         *(pytest.param(seed, {}, marks=slow) for seed in range(5, 20)),
     ],
 )
-def test_random_designs_score_learn_and_forget_as_the_reference_does(seed, fixed):
+def test_random_designs_score_learn_and_forget_as_the_reference_does(seed, fixed, monkeypatch):
+    monkeypatch.setattr("hwmwc.model.trained.SATURATION_LIMIT", np.inf)  # Cells may fill here.
     rng = np.random.default_rng(seed)
     design = random_design(rng, **fixed)
     narrow = {"pixels_per_beat": 1, "scores_per_beat": 1} if seed in (3, 4) else {}
@@ -62,8 +63,8 @@ def test_random_designs_score_learn_and_forget_as_the_reference_does(seed, fixed
             tables[..., labels[-1]] = 0
             device.forget(labels[-1])
             assert np.array_equal(device.read_tables(), tables)
-            device.enrol(frames[:1], labels[-1])
-            learnt = reference.learn(design, tables, frames[:1], labels[-1:])
+            device.enrol(frames, labels[-1])
+            learnt = reference.learn(design, tables, frames, labels[-1:] * len(frames))
             assert np.array_equal(device.read_tables(), learnt)
             assert (device.uploads, device.faults) == (1, 0)
 

@@ -1,9 +1,10 @@
 """Checking request packets as they arrive, and holding them until they are known to be whole."""
 
+from enum import IntEnum
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import enum, memory, stream, wiring
+from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from hwmwc.gateware.link.crc import add_crc
@@ -17,7 +18,7 @@ PENDING = wiring.Signature(
 )
 
 
-class _Expect(enum.Enum, shape=3):
+class _Expect(IntEnum):
     LENGTH_LOW = 0
     LENGTH_HIGH = 1
     HEADER = 2

@@ -1,5 +1,6 @@
 """`hwmwc export`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -46,6 +47,7 @@ def command(
     from hwmwc.fpga.export.folder import export
     from hwmwc.fpga.export.sizing import default_layout, with_streams
     from hwmwc.gateware.axi_map import AxiWidths
+    from hwmwc.layout import ANY_RAM
     from hwmwc.model.storage import load_model
 
     model = load_model(model_path)
@@ -60,7 +62,9 @@ def command(
         from hwmwc.fpga.fitting import choose_layout
 
         fitted = choose_layout(model.design, find_board(board_name), lanes=lanes, core_only=True)
-        layout = with_streams(fitted, **streams)
+        # Whole memories, which any tool maps to the same blocks, make far shorter Verilog.
+        ram = fitted.ram if fitted.ram.primitive else ANY_RAM
+        layout = with_streams(replace(fitted, ram=ram), **streams)
     with progress_bar("Generating Verilog"):
         paths = export(model, layout, folder, name)
 

@@ -1,0 +1,80 @@
+"""Build every board's bitstreams into build/, and record their figures in boards/*/builds.csv.
+
+FOLDER holds orl/ and mnist/:
+
+    HWMWC_DATA=FOLDER python boards/build_all.py [NAME ...]
+"""
+
+import argparse
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+
+# name: (board, preset, core only)
+BUILDS = {
+    "digits-icebreaker": ("icebreaker", "digits", False),
+    "faces-small-icebreaker": ("icebreaker", "faces-small", False),
+    "digits-ulx3s-85f": ("ulx3s-85f", "digits", False),
+    "faces-ulx3s-85f": ("ulx3s-85f", "faces", False),
+    "mnist-ulx3s-85f": ("ulx3s-85f", "mnist", False),
+    "faces-ulx3s-85f-core": ("ulx3s-85f", "faces", True),
+    "mnist-ulx3s-85f-core": ("ulx3s-85f", "mnist", True),
+}
+DATA = {"faces": "orl", "faces-small": "orl", "mnist": "mnist/train-images-idx3-ubyte.gz"}
+FIGURES = (
+    *("core_only", "lanes", "in_turn", "ports", "luts", "block_rams", "sprams"),
+    *("clock_mhz", "fmax_mhz", "cycles_per_image"),
+)
+
+
+def hwmwc(*arguments: object) -> dict:
+    command = [sys.executable, "-m", "hwmwc", *map(str, arguments), "--json"]
+    done = subprocess.run(command, stdout=subprocess.PIPE)
+    if done.returncode:
+        sys.exit(done.returncode)
+    return json.loads(done.stdout)
+
+
+def build(name: str) -> None:
+    board, preset, core_only = BUILDS[name]
+    folder = Path("build", name)
+    folder.mkdir(parents=True, exist_ok=True)
+    model = folder / f"{preset}.mwc"
+    if preset in DATA:
+        hwmwc(
+            "train", Path(os.environ["HWMWC_DATA"], DATA[preset]), "-o", model, "--preset", preset
+        )
+    else:
+        hwmwc("demo", "-o", model)
+    record = hwmwc("build", model, "--board", board, "-o", folder, *["--core-only"] * core_only)
+    record["fmax_mhz"] = round(record["fmax_mhz"], 1)
+    row = {"build": name, "preset": preset} | {key: record[key] for key in FIGURES}
+    print(row, flush=True)
+
+    table = Path(__file__).parent / board / "builds.csv"
+    with FileLock(Path("build", "figures.lock")):
+        lines = table.read_text().splitlines() if table.exists() else []
+        rows = {old["build"]: old for old in csv.DictReader(lines)} | {name: row}
+        with table.open("w", newline="") as file:
+            writer = csv.DictWriter(file, list(row), lineterminator="\n")
+            writer.writeheader()
+            writer.writerows(rows[build] for build in BUILDS if build in rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("names", nargs="*", metavar="NAME", help="\n".join(BUILDS))
+    names = parser.parse_args().names or list(BUILDS)
+    if unknown := set(names) - set(BUILDS):
+        parser.error(f"no build is called {unknown.pop()}")
+    if "HWMWC_DATA" not in os.environ and any(BUILDS[name][1] in DATA for name in names):
+        parser.error("set HWMWC_DATA to a folder that holds orl/ and mnist/")
+    for name in names:
+        build(name)

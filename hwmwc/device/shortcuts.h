@@ -15,19 +15,19 @@ template <> INLINE bool cxxrtl::value<1>::operator==(const value<1> &other) cons
 namespace cxxrtl_design {
 using cxxrtl::value;
 
-#define BINARY(name, op)                                                         \
-    template <size_t Y, size_t A, size_t B>                                      \
-    INLINE value<Y> name(const value<A> &a, const value<B> &b) {                 \
+#define BINARY(name, op)                                                              \
+    template <size_t Y, size_t A, size_t B>                                           \
+    INLINE value<Y> name(const value<A> &a, const value<B> &b) {                      \
         if constexpr (Y > 32 || A > 32 || B > 32) return cxxrtl_yosys::name<Y>(a, b); \
-        else return value<Y>{(a.data[0] op b.data[0]) & value<Y>::msb_mask};     \
+        else return value<Y>{(a.data[0] op b.data[0]) & value<Y>::msb_mask};          \
     }
 BINARY(and_uu, &) BINARY(or_uu, |) BINARY(xor_uu, ^) BINARY(add_uu, +) BINARY(sub_uu, -)
 BINARY(eq_uu, ==) BINARY(ne_uu, !=) BINARY(lt_uu, <) BINARY(gt_uu, >)
 
-#define UNARY(name, op)                                                   \
-    template <size_t Y, size_t A> INLINE value<Y> name(const value<A> &a) { \
-        if constexpr (Y > 32 || A > 32) return cxxrtl_yosys::name<Y>(a);  \
-        else return value<Y>{(op a.data[0]) & value<Y>::msb_mask};        \
+#define UNARY(name, op)                                                               \
+    template <size_t Y, size_t A> INLINE value<Y> name(const value<A> &a) {           \
+        if constexpr (Y > 32 || A > 32) return cxxrtl_yosys::name<Y>(a);              \
+        else return value<Y>{(op a.data[0]) & value<Y>::msb_mask};                    \
     }
 UNARY(not_u, ~) UNARY(logic_not, !) UNARY(reduce_or, !!) UNARY(reduce_bool, !!)
 
@@ -46,11 +46,13 @@ template <size_t N> using words = std::make_integer_sequence<int, value<N>::chun
 
 template <size_t Y, int Start, size_t N, int... I>
 INLINE value<Y> cut(const value<N> &x, std::integer_sequence<int, I...>) {
-    return value<Y>{(word(x, Start + 32 * I) & (I + 1 < sizeof...(I) ? ~0u : value<Y>::msb_mask))...};
+    constexpr int last = sizeof...(I) - 1;
+    return value<Y>{(word(x, Start + 32 * I) & (I < last ? ~0u : value<Y>::msb_mask))...};
 }
 
 template <size_t H, size_t L, int... I>
-INLINE value<H + L> join(const value<H> &high, const value<L> &low, std::integer_sequence<int, I...>) {
+INLINE value<H + L> join(const value<H> &high, const value<L> &low,
+                         std::integer_sequence<int, I...>) {
     return value<H + L>{(word(low, 32 * I) | word(high, 32 * I - int(L)))...};
 }
 

@@ -44,7 +44,7 @@ def with_one_cell_changed(model, frame, member, slot):
     ],
 )
 def test_random_designs_score_learn_and_forget_as_the_reference_does(seed, fixed, monkeypatch):
-    monkeypatch.setattr("hwmwc.model.trained.SATURATION_LIMIT", np.inf)  # Cells may fill here.
+    monkeypatch.setattr(Model, "saturated", lambda model: [])  # Cells may fill here.
     rng = np.random.default_rng(seed)
     design = random_design(rng, **fixed)
     narrow = {"pixels_per_beat": 1, "scores_per_beat": 1} if seed in (3, 4) else {}

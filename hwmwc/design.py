@@ -255,6 +255,18 @@ class Design:
         return rows * self.frame_shape[1] + columns
 
     @property
+    def window_span(self) -> int:
+        """Pixels in raster order from the window's first corner to its last."""
+        return self.frame_pixels - int(self.position_offsets[-1])
+
+    @property
+    def window_shifts(self) -> list[int]:
+        """Raster distances of the moves that the window makes: along a row, then to the next."""
+        rows, columns = self.positions
+        next_row = self.stride * (self.frame_shape[1] - columns + 1)
+        return [self.stride] * (columns > 1) + [next_row] * (rows > 1)
+
+    @property
     def cell_max(self) -> int:
         return (1 << self.cell_bits) - 1
 

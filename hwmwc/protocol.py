@@ -105,14 +105,6 @@ def window_bytes(design: Design, buffer_bytes: int) -> int:
     return window
 
 
-def link_memories(
-    design: Design, buffer_bytes: int = DEFAULT_BUFFER_BYTES
-) -> list[tuple[int, int]]:
-    """The (depth, width) of each block-RAM memory in the link."""
-    window_bytes(design, buffer_bytes)
-    return [(buffer_bytes, 8)]
-
-
 def tables_checksum(design: Design, tables: NDArray[np.uint8]) -> int:
     """What CHECKSUM gives on a device that holds `tables`."""
     checksum = 0

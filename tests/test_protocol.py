@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hwmwc.protocol import decode_packet, encode_packet, link_memories
+from hwmwc.protocol import decode_packet, encode_packet, window_bytes
 from tests.random_designs import random_design
 
 
@@ -17,8 +17,8 @@ def test_any_body_survives_stuffing():
 
 def test_a_buffer_that_cannot_serve_is_refused():
     design = random_design(np.random.default_rng(0), capacity=5000, cell_bits=8)
-    assert link_memories(design, 8192) == [(8192, 8)]
+    assert window_bytes(design, 8192) == 8160
     with pytest.raises(ValueError, match="row of 5,000 bytes does not fit"):
-        link_memories(design, 4096)
+        window_bytes(design, 4096)
     with pytest.raises(ValueError, match="power of two"):
-        link_memories(design, 6000)
+        window_bytes(design, 6000)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from hwmwc.files import atomic_write
 from hwmwc.fpga.boards import Board
-from hwmwc.fpga.estimate import estimate
+from hwmwc.fpga.estimate import estimate, link_buffer
 from hwmwc.fpga.pll import choose_pll
 from hwmwc.fpga.toolchain import implement
 from hwmwc.gateware.core import Core
@@ -51,7 +51,7 @@ def build(
     if core_only:
         component = Harness(Core(layout, contents))
     else:
-        link = {"baud": board.baud, "buffer_bytes": board.buffer_bytes}
+        link = {"baud": board.baud, "buffer_bytes": link_buffer(layout, board)[0]}
         component = SerialDevice(layout, contents, clock_hz=pll.mhz * 1e6, **link)
 
     folder.mkdir(parents=True, exist_ok=True)

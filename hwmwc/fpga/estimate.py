@@ -9,6 +9,9 @@ from hwmwc.fpga.logic import core_logic, harness_logic, link_logic
 from hwmwc.fpga.pll import choose_pll
 from hwmwc.layout import Layout
 
+# The first keeps the line full through a USB adapter's usual 16 ms of latency, the second 8 ms.
+_BUFFER_BYTES = (8192, 4096)
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -30,18 +33,26 @@ def link_limit(design: Design, board: Board) -> float:
     return board.baud / protocol.LINE_BITS / busier
 
 
+def _core_block_rams(layout: Layout) -> int:
+    kind, depth, width = layout.frame_ram
+    frames = kind.tile(depth, width).blocks if layout.in_turn else 0
+    return frames + (0 if layout.ram.primitive else layout.table_blocks)
+
+
+def link_buffer(layout: Layout, board: Board) -> tuple[int, int]:
+    """The link's buffer in bytes and in blocks: the larger size, if the core leaves room for it."""
+    for size in _BUFFER_BYTES:
+        blocks = board.chip.block_ram.tile(size, 8).blocks
+        if blocks + _core_block_rams(layout) <= board.chip.block_rams:
+            break
+    protocol.window_bytes(layout.design, size)  # refuses rows that are too long for it
+    return size, blocks
+
+
 def ram_blocks(layout: Layout, board: Board, *, core_only: bool = False) -> tuple[int, int]:
     """Block RAMs, and SPRAMs."""
-    block_rams, sprams = (
-        (0, layout.table_blocks) if layout.ram.primitive else (layout.table_blocks, 0)
-    )
-    if layout.in_turn:
-        kind, depth, width = layout.frame_ram
-        block_rams += kind.tile(depth, width).blocks
-    if not core_only:
-        buffers = protocol.link_memories(layout.design, board.buffer_bytes)
-        block_rams += sum(board.chip.block_ram.tile(*buffer).blocks for buffer in buffers)
-    return block_rams, sprams
+    link = 0 if core_only else link_buffer(layout, board)[1]
+    return _core_block_rams(layout) + link, layout.table_blocks if layout.ram.primitive else 0
 
 
 def count_luts(layout: Layout, board: Board, *, core_only: bool = False) -> int:

@@ -1,5 +1,9 @@
-"""How much logic a layout takes, counted from its structure rather than by synthesis."""
+"""How much logic a layout takes, counted from its structure rather than by synthesis.
 
+The constants are fitted to synthesised designs.
+"""
+
+from math import gcd
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +24,7 @@ def core_logic(layout: Layout) -> list[Logic]:
 
 
 def link_logic(layout: Layout) -> Logic:
-    return Logic(900 + 1.3 * layout.design.row_bits, 250)
+    return Logic(780 + 1.3 * layout.design.row_bits, 250)
 
 
 def harness_logic(layout: Layout) -> Logic:
@@ -37,7 +41,7 @@ def _selector(layout: Layout) -> Logic:
             case Random():
                 luts += layout.pixels_per_beat * bits * 1.2 + design.frame_pixels * bits / 25
             case Neighbour(dy, dx):
-                luts += layout.pixels_per_beat * (bits + 1) + design.frame_pixels / 16
+                luts += layout.pixels_per_beat * bits * 1.6 + design.frame_pixels / 16
                 reach = max(reach, dy * design.frame_shape[1] + dx)
             case Threshold():
                 luts += layout.pixels_per_beat * ceil_div(bits, 4)
@@ -49,15 +53,16 @@ def _selector(layout: Layout) -> Logic:
 def _window(layout: Layout) -> Logic:
     design = layout.design
     if layout.in_turn:
-        return Logic(190, design.frame_pixels - design.position_offsets[-1])
-    # A bit is there only if some position brings it under a tap, and is a multiplexer of the moves.
+        return Logic(190, design.window_span)
+    # Each move adds a multiplexer to every bit that some run of moves can bring under a tap.
+    shifts = design.window_shifts
+    pitch = gcd(*shifts) or design.frame_pixels
     reached = 0
     for taps in design.tap_offsets:
-        used = np.zeros(design.frame_pixels, bool)
-        used[np.unique(taps)[:, None] + design.position_offsets] = True
-        reached += int(used.sum())
-    moves = sum(count > 1 for count in design.positions)
-    return Logic(50 + moves * reached, design.members * design.frame_pixels)
+        ascending = np.unique(taps)
+        firsts = ascending[np.unique(ascending % pitch, return_index=True)[1]]
+        reached += int(np.ceil((design.frame_pixels - firsts) / pitch).sum())
+    return Logic(50 + len(shifts) * reached, design.members * design.frame_pixels)
 
 
 def _taps(layout: Layout) -> Logic:
@@ -82,9 +87,9 @@ def _adders(layout: Layout) -> Logic:
 def _scorer(layout: Layout) -> Logic:
     """With the sender, since both grow with the scores held."""
     design = layout.design
-    totalling = 1.5 * design.score_bits + 1.5 * layout.lane_sum_bits
+    totalling = 1.3 * design.score_bits + 1.3 * layout.lane_sum_bits
     pooling = design.score_bits if design.pool == "max" else 0
-    sending = design.score_bits * (1 if layout.result_slots == 1 else 2.5)
+    sending = design.score_bits * (1 if layout.result_slots == 1 else 2.2)
     classes = layout.engines * design.capacity
     return Logic(classes * (totalling + pooling + sending), 60 + classes * pooling)
 

@@ -22,8 +22,14 @@ memory_collect
 setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check r:WR_PORTS=1 %i r:RD_TRANSPARENCY_MASK=1'b0 %i
 setparam -set RD_COLLISION_X_MASK 4'b1111 a:no_rw_check r:WR_PORTS=2 %i
 """
-# The logic is shallow and the adders are short: wide LUTs and carry chains would only add area.
-_SYNTHESIS_OPTIONS = {"ecp5": "-nowidelut -noccu2", "ice40": "-nocarry"}
+# The logic is shallow and the adders are short, so carry chains and wide LUTs would only add area.
+_SYNTHESIS_OPTIONS = {"ecp5": "-noccu2 -run :map_luts", "ice40": "-nocarry -run :map_luts"}
+# ABC9 crashes on some of these netlists, and ABC's default script doubles their depth.
+_ABC = "abc -lut 4 -script +strash;dch,-f;if;mfs2"
+_MAP_LUTS = {
+    "ecp5": f"{_ABC}; clean; synth_ecp5 -run map_cells:",
+    "ice40": f"{_ABC}; techmap -map +/ice40/ff_map.v; clean; synth_ice40 -run map_cells:",
+}
 # On a large ECP5 design the static placer is several times quicker than the default.
 _PLACERS = {"ecp5": "static", "ice40": "heap"}
 _CELLS = {"ecp5": ("TRELLIS_COMB", "DP16KD"), "ice40": ("ICESTORM_LC", "ICESTORM_RAM")}
@@ -58,6 +64,7 @@ def implement(
         Top(board, pll, component),
         script_after_read=_UNDEFINE_COLLISIONS,
         synth_opts=_SYNTHESIS_OPTIONS[family],
+        script_after_synth=_MAP_LUTS[family],
         # Timing is judged below, from the report, so that the error can say what was reached.
         nextpnr_opts=f"{placer} --report report.json --timing-allow-fail",
         ecppack_opts="--compress",

@@ -12,7 +12,6 @@ from hwmwc.gateware.adders import AdderTree, lane_sums, sliced_row
 from hwmwc.gateware.idioms import registered, select
 from hwmwc.gateware.locality import ram_order
 from hwmwc.gateware.ram import TiledRam
-from hwmwc.gateware.window import window_span
 from hwmwc.layout import ADDRESS_LATENCY, WINDOW_LATENCY, Layout, ceil_div
 
 
@@ -65,7 +64,7 @@ class Engine(wiring.Component):
         super().__init__(
             {
                 "lookup": In(lookup(layout)),
-                "window": In(window_span(layout.design)),
+                "window": In(layout.design.window_span),
                 "write": In(layout.lanes),
                 "write_row": In(sliced_row(layout)),
                 "row": Out(sliced_row(layout)),

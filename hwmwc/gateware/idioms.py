@@ -15,7 +15,7 @@ def registered(m: Module, value: Any, name: str, cycles: int = 1, *, reset: bool
     return value
 
 
-def select(index: Value, options: Sequence[Value]) -> Value:
+def select(index: Value, options: Sequence[Any]) -> Value:
     """`options[index]` as a tree of two-way multiplexers, the form that maps to fewest LUTs."""
     if len(options) == 1:
         return options[0]

@@ -6,22 +6,11 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from hwmwc.design import Design
 from hwmwc.gateware.idioms import Counter, registered, select
 from hwmwc.gateware.ram import TiledRam
 from hwmwc.gateware.selector import plane_bits
 from hwmwc.gateware.sweep import Move
 from hwmwc.layout import WINDOW_LATENCY, Layout
-
-
-def window_span(design: Design) -> int:
-    """Pixels in raster order from the window's first corner to its last."""
-    return design.frame_pixels - int(design.position_offsets[-1])
-
-
-def _row_shift(design: Design) -> int:
-    """Pixels in raster order from a row's last position to the next row's first."""
-    return design.stride * (design.frame_shape[1] - design.positions[1] + 1)
 
 
 class Window(wiring.Component):
@@ -38,7 +27,7 @@ class Window(wiring.Component):
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        bits = data.ArrayLayout(window_span(layout.design), layout.engines)
+        bits = data.ArrayLayout(layout.design.window_span, layout.engines)
         super().__init__(
             {
                 "planes": In(plane_bits(layout)),
@@ -68,10 +57,8 @@ class SideBySideWindow(Window):
                 m.d.sync += loading.eq(Cat(loading, self.planes.p[member])[-width:])
 
             plane = Signal(design.frame_pixels, name=f"plane_{member}", reset_less=True)
-            shifts = [design.stride] if design.positions[1] > 1 else []
-            shifts += [_row_shift(design)] if design.positions[0] > 1 else []
             # No tap sees what enters at the far end, so it is whatever saves a multiplexer.
-            moved = [Cat(plane[shift:], loading[len(plane) - shift :]) for shift in shifts]
+            moved = [Cat(plane[by:], loading[len(plane) - by :]) for by in design.window_shifts]
             with m.If(moves):
                 m.d.sync += plane.eq(Mux(loads, loading, select(wraps, moved or [loading])))
             m.d.comb += self.bits[member].eq(plane)
@@ -106,7 +93,7 @@ class InTurnWindow(Window):
             write_beat.advance(m)
             m.d.sync += write_frame.eq(write_frame ^ write_beat.last)
 
-        span = window_span(design)
+        span = design.window_span
         shifts_left = Signal(range(design.frame_pixels + 1))
         with m.If(~self.settled):
             m.d.sync += [shifts_left.eq(shifts_left - 1), self.settled.eq(shifts_left == 1)]
@@ -116,10 +103,9 @@ class InTurnWindow(Window):
         with m.Elif(self.move != Move.STAY):
             m.d.sync += self.settled.eq(0)
             with m.Switch(self.move):
-                with m.Case(Move.RIGHT):
-                    m.d.sync += shifts_left.eq(design.stride)
-                with m.Case(Move.NEXT_ROW):
-                    m.d.sync += shifts_left.eq(_row_shift(design))
+                with m.Case(Move.RIGHT, Move.NEXT_ROW):
+                    wraps = self.move == Move.NEXT_ROW
+                    m.d.sync += shifts_left.eq(select(wraps, design.window_shifts or [0]))
                 with m.Default():
                     m.d.sync += shifts_left.eq(span)
                     pixel.restart(m)

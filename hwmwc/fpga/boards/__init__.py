@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hwmwc.fpga.chips import CHIPS, Chip
-from hwmwc.protocol import BAUD, DEFAULT_BUFFER_BYTES
+from hwmwc.protocol import BAUD
 
 _FOLDER = Path(__file__).parent
 BOARDS = tuple(sorted(path.stem for path in _FOLDER.glob("*.toml")))
@@ -30,7 +30,6 @@ class Board:
     core_clock_mhz: float = 0
     speed: int = 6
     baud: int = BAUD
-    buffer_bytes: int = DEFAULT_BUFFER_BYTES
     high_pins: tuple[str, ...] = ()
     oscillator_on_pll_pad: bool = False
     flash_only: bool = False

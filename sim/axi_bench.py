@@ -9,7 +9,15 @@ from cocotb.triggers import ClockCycles
 from cocotb.utils import get_sim_steps
 from cocotbext import axi
 
-from hwmwc.gateware.axi_map import IDENTITY, AxiWidths, Command, Control, Error, Learn, Register
+from hwmwc.gateware.axi.host_view import (
+    IDENTITY,
+    AxiWidths,
+    Command,
+    Control,
+    Error,
+    Learn,
+    Register,
+)
 from hwmwc.model import reference
 from hwmwc.packing import pack_rows
 from sim.icarus import bench_context

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hwmwc.gateware.axi import AxiCore
+from hwmwc.gateware.axi.core import AxiCore
 from hwmwc.gateware.verilog import to_verilog
 from hwmwc.layout import Layout
 from sim.icarus import run_bench

@@ -5,7 +5,7 @@ import pytest
 from amaranth import Assert, Cat, ClockDomain, ClockSignal, Module, ResetSignal, Signal
 from amaranth.lib import wiring
 
-from hwmwc.gateware.axi import AxiCore
+from hwmwc.gateware.axi.core import AxiCore
 from hwmwc.gateware.core import Core
 from hwmwc.layout import Layout
 from sim.formal import prove

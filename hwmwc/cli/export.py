@@ -46,7 +46,7 @@ def command(
     """
     from hwmwc.fpga.export.folder import export
     from hwmwc.fpga.export.sizing import default_layout, with_streams
-    from hwmwc.gateware.axi_map import AxiWidths
+    from hwmwc.gateware.axi.host_view import AxiWidths
     from hwmwc.layout import ANY_RAM
     from hwmwc.model.storage import load_model
 

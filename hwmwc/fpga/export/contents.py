@@ -8,8 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.typing import NDArray
 
 from hwmwc.fusion.voting import majority_quorum
-from hwmwc.gateware.axi import AxiCore, axi_ports
-from hwmwc.gateware.axi_map import IDENTITY, AxiWidths, Register, register_constants
+from hwmwc.gateware.axi.core import AxiCore, axi_ports
+from hwmwc.gateware.axi.host_view import IDENTITY, AxiWidths, Register, register_constants
 from hwmwc.gateware.verilog import is_keyword, to_verilog
 from hwmwc.layout import Layout
 from hwmwc.model import reference

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from hwmwc.design import Design
-from hwmwc.gateware.axi_map import AxiWidths
+from hwmwc.gateware.axi.host_view import AxiWidths
 from hwmwc.layout import ANY_RAM, ECP5_EBR, Layout, useful_lanes
 
 # The widest stream that DMA engines commonly take.

@@ -7,10 +7,10 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
 
-from hwmwc.gateware.axi_framer import AxiFramer, pixel_bus_signature
-from hwmwc.gateware.axi_lite import AxiLite, axi_lite_signature
-from hwmwc.gateware.axi_map import AxiWidths
-from hwmwc.gateware.axi_registers import AxiRegisters
+from hwmwc.gateware.axi.framer import AxiFramer, pixel_bus_signature
+from hwmwc.gateware.axi.host_view import AxiWidths
+from hwmwc.gateware.axi.lite import AxiLite, axi_lite_signature
+from hwmwc.gateware.axi.registers import AxiRegisters
 from hwmwc.gateware.core import Core
 from hwmwc.layout import Layout
 
@@ -39,7 +39,7 @@ class AxiCore(wiring.Component):
     """A `Core` with `axi_ports`, clocked by `aclk` with the synchronous reset `aresetn`.
 
     `s_axis_*` takes a packet of pixels for each frame, `m_axis_*` gives a packet of scores, with
-    `tuser` set if the frame was damaged, and `s_axi_*` reaches the registers of `axi_map`. The
+    `tuser` set if the frame was damaged, and `s_axi_*` reaches the registers of `host_view`. The
     streams add no latency to the core's, and pass its back-pressure straight on. Unless
     `learnable`, learning is refused.
     """

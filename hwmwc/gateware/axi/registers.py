@@ -5,8 +5,7 @@ from amaranth.build import Platform
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from hwmwc.gateware.axi_lite import access_signature
-from hwmwc.gateware.axi_map import (
+from hwmwc.gateware.axi.host_view import (
     IDENTITY,
     AxiWidths,
     Command,
@@ -16,6 +15,7 @@ from hwmwc.gateware.axi_map import (
     Register,
     Status,
 )
+from hwmwc.gateware.axi.lite import access_signature
 from hwmwc.gateware.ports import TableOp, frame_tag, table_command
 from hwmwc.layout import Layout
 
@@ -25,7 +25,7 @@ def _word(register: Register) -> int:
 
 
 class AxiRegisters(wiring.Component):
-    """Serves `access` with the registers of `axi_map`, through the core's `commands` and `rows`.
+    """Serves `access` with the registers of `host_view`, through the core's `commands` and `rows`.
 
     `learn`, `slot` and `hold` steer the framer, and `frames` counts what it takes in. Writes that
     would change a frame in flight are refused unless `idle`, not kept waiting: a stalled stream

@@ -5,7 +5,7 @@ from amaranth.build import Platform
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from hwmwc.gateware.axi_map import AxiWidths
+from hwmwc.gateware.axi.host_view import AxiWidths
 from hwmwc.gateware.ports import pixel_beat
 from hwmwc.layout import Layout
 

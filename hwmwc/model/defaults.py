@@ -41,7 +41,8 @@ def choose_settings(
     # Spare slots are of use only to a model that can enrol.
     to_enrol = recipe.get("capacity", 0) > len(examples.labels)
     settled = set(recipe) | ({"learning"} if to_enrol or not few else set())
-    if learning == "one-pass" and CHOICES["learning"][1] & settled:
+    stays_one_pass = learning == "one-pass" and CHOICES["learning"][1] & settled
+    if stays_one_pass or not recipe.get("augment", True):
         settled |= VARIATION_KEYS
     choices = [choice for choice in _ORDER if not CHOICES[choice][1] & settled]
     settings = _checked(fill_in(sketch, recipe, examples), examples)

@@ -99,7 +99,7 @@ def default_sets():
     yield "new: MNIST, 1-bit and inverted, 10", mnist.images[:4000] < 128, mnist.labels[:4000], 10
     scattered = posed(np.pad(clothes[:4000], ((0, 0), (10, 10), (10, 10))), rng, 0, 10)
     yield "new: Fashion anywhere in 48x48, 100", scattered, kinds[:4000], 100
-    shoes = np.isin(kinds, ["7", "9"])
+    shoes = np.isin(kinds, [7, 9])
     yield "new: trainers or boots, 5,000", clothes[shoes], kinds[shoes], 5000
 
 

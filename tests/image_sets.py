@@ -24,7 +24,8 @@ def split(images, labels, per_class, seed, most_tests=2000):
     rows = np.concatenate(
         [order[labels[order] == label][:n] for label, n in zip(classes, counts, strict=True)]
     )
-    rest = order[~np.isin(order, rows)][:most_tests]
+    # From the far end, since the large classes' training images have thinned the near one.
+    rest = order[~np.isin(order, rows)][-most_tests:]
     return Split(images[rows], labels[rows], images[rest], labels[rest])
 
 

@@ -26,7 +26,7 @@ _DROPOUT_PATTERNS = 61
 # An image that is nearly right is learnt only now and then, and then by that much more.
 _SMALLEST_MISS = 0.1
 _FIRST_HISTORY = 1.0
-_SCARCITY_MARGIN = 12
+_SCARCITY_MARGIN = 8
 
 
 class _Batch(NamedTuple):
@@ -34,7 +34,7 @@ class _Batch(NamedTuple):
     truth: NDArray[np.intp]
     dice: NDArray[np.float64]  # [images]: decides if a near-right image is learnt
     patterns: NDArray[np.int64]  # [patterns, members, kept]: the tuples that dropout leaves
-    priors: NDArray[np.float64]  # [classes]: added to the logits
+    handicaps: NDArray[np.float64]  # [classes]: taken from the logits
     pool_max: bool
     shift: int  # from a weight to its cell
     scale: float  # from a score to its logit
@@ -56,10 +56,9 @@ class Descent:
         self._weights = aligned(count, np.uint16).reshape(*design.table_shape[:3], width)
         self._weights[...] = _WEIGHT_MAX // 2
         self._history = np.full(design.table_shape[:3], _FIRST_HISTORY, np.float32)
-        # A head start for large classes makes the cells work harder for small ones. The first term
-        # cancels their frequency; the second asks a wider margin of classes with little to go on.
-        counts = np.maximum(class_counts, 1)
-        self._priors = np.log(counts) - _SCARCITY_MARGIN / counts**0.25
+        # A handicap makes the cells win a wider margin for classes with few images. This much helps
+        # both where the test classes are equal and where they are as unequal as the training ones.
+        self._handicaps = _SCARCITY_MARGIN / np.maximum(class_counts, 1) ** 0.25
 
     def learn(
         self,
@@ -81,7 +80,7 @@ class Descent:
             truth,
             dice=rng.random(len(truth)),
             patterns=np.sort(orders[..., :kept].copy()),
-            priors=self._priors,
+            handicaps=self._handicaps,
             pool_max=pool_max,
             shift=_WEIGHT_BITS - cell_bits,
             scale=2 * self._settings.gain / (terms << cell_bits),
@@ -189,7 +188,7 @@ def _find_errors(batch: _Batch, image: int, sums: NDArray, errors: NDArray) -> b
                     best = position
             score += sums[member, best, slot]
             sums[member, 0, slot] = best
-        errors[slot] = score * batch.scale + batch.priors[slot] - batch.margin * (slot == truth)
+        errors[slot] = score * batch.scale - batch.handicaps[slot] - batch.margin * (slot == truth)
         if errors[slot] > highest:
             highest = errors[slot]
     for slot in range(len(errors)):

@@ -5,7 +5,7 @@ from sklearn.datasets import load_digits
 
 from hwmwc.model.recipe import Recipe
 from hwmwc.model.training import train
-from tests.image_sets import error, split, trained_error
+from tests.image_sets import error, nearest_neighbour_error, split, trained_error
 
 DIGITS = load_digits()
 DATA = split(DIGITS.images, DIGITS.target, 60, seed=0)
@@ -43,7 +43,12 @@ def test_more_classes_than_a_vector_holds_and_spare_slots(orl):
 
 def test_small_classes_are_not_crowded_out():
     data = split(DIGITS.images, DIGITS.target, [120, 4] * 5, seed=0)
-    assert trained_error(data, QUICK | {"epochs": 30}) < 18
+    model = train(data.images, data.labels, QUICK | {"epochs": 30})
+    assert error(model, data) < 0.6 * nearest_neighbour_error(data)
+    # Nor do they crowd out the large ones.
+    large = data.test_labels % 2 == 0
+    tests = {"test_images": data.test_images[large], "test_labels": data.test_labels[large]}
+    assert error(model, data._replace(**tests)) < 2
 
 
 def test_overdrawing_finds_the_pixels_that_matter():

@@ -36,7 +36,9 @@ def pin_table_rams(netlist: Path, layout: Layout, chip: Chip, device_option: str
     points = np.array([re.findall(r"[XY](\d+)", site) for site in sites], int)
     from_centre = np.hypot(*(points - points.mean(axis=0)).T)
     central = np.argsort(from_centre, kind="stable")[: len(blocks)]
-    for key, site in zip(sorted(blocks), central[bisection_order(points[central])], strict=True):
+    keys = sorted(blocks)
+    order = bisection_order(points[central], np.array(keys))
+    for key, site in zip(keys, central[order], strict=True):
         blocks[key]["attributes"]["BEL"] = sites[site]
     netlist.write_text(json.dumps(design))
 

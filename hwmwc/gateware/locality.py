@@ -6,15 +6,22 @@ from numpy.typing import NDArray
 from hwmwc.layout import Layout
 
 
-def bisection_order(points: NDArray) -> NDArray[np.intp]:
-    """Indices of `[n, 2]` points, ordered so that those close in the order are close in space."""
-    if len(points) < 2:
-        return np.arange(len(points))
+def bisection_order(points: NDArray, keys: NDArray | None = None) -> NDArray[np.intp]:
+    """Indices of `[n, 2]` points, ordered so that those close in the order are close in space.
+
+    `keys` has a row for each place in the order, all distinct and sorted. Places whose keys start
+    alike get one compact region.
+    """
+    count = len(points)
+    if count < 2:
+        return np.arange(count)
+    keys = np.arange(count)[:, None] if keys is None else keys
+    outermost = keys[:, (keys[0] != keys[-1]).argmax()]
+    cut = min(np.flatnonzero(np.diff(outermost)) + 1, key=lambda cut: abs(2 * cut - count))
     longer = int(np.ptp(points, axis=0).argmax())
     along = np.lexsort((points[:, 1 - longer], points[:, longer]))
-    return np.concatenate(
-        [half[bisection_order(points[half])] for half in np.array_split(along, 2)]
-    )
+    halves = zip(np.split(along, [cut]), np.split(keys, [cut]), strict=True)
+    return np.concatenate([half[bisection_order(points[half], part)] for half, part in halves])
 
 
 def ram_order(layout: Layout, engine: int) -> list[range]:

@@ -1,6 +1,6 @@
 """Build every board's bitstreams into build/, and record their figures in boards/*/builds.csv.
 
-FOLDER holds orl/ and mnist/:
+FOLDER holds orl/ and mnist/, and Fashion-MNIST is Debian's package dataset-fashion-mnist:
 
     HWMWC_DATA=FOLDER python boards/build_all.py [NAME ...]
 """
@@ -22,10 +22,16 @@ BUILDS = {
     "digits-ulx3s-85f": ("ulx3s-85f", "digits", False),
     "faces-ulx3s-85f": ("ulx3s-85f", "faces", False),
     "mnist-ulx3s-85f": ("ulx3s-85f", "mnist", False),
+    "fashion-ulx3s-85f": ("ulx3s-85f", "fashion", False),
     "faces-ulx3s-85f-core": ("ulx3s-85f", "faces", True),
     "mnist-ulx3s-85f-core": ("ulx3s-85f", "mnist", True),
 }
-DATA = {"faces": "orl", "faces-small": "orl", "mnist": "mnist/train-images-idx3-ubyte.gz"}
+DATA = {
+    "faces": "orl",
+    "faces-small": "orl",
+    "mnist": "mnist/train-images-idx3-ubyte.gz",
+    "fashion": "/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz",
+}
 FIGURES = (
     *("core_only", "lanes", "in_turn", "ports", "luts", "block_rams", "sprams"),
     *("clock_mhz", "fmax_mhz", "cycles_per_image"),

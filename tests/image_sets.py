@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 from sklearn.neighbors import KNeighborsClassifier
 
-from hwmwc.model.training import train
+from hwmwc.model.training.train import train
 
 
 class Split(NamedTuple):

@@ -44,10 +44,10 @@ def command(
     from hwmwc.data.labels import match_labels
     from hwmwc.device import connect
     from hwmwc.fusion import member_votes
-    from hwmwc.model.examples import Examples
-    from hwmwc.model.recipe import Recipe
     from hwmwc.model.storage import save_model
-    from hwmwc.model.training import train
+    from hwmwc.model.training.examples import Examples
+    from hwmwc.model.training.recipe import Recipe
+    from hwmwc.model.training.train import train
 
     options.check_outputs([output], data)
     if save_data and data:

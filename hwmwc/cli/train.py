@@ -15,8 +15,8 @@ from hwmwc.cli.options import (
     seed_option,
 )
 from hwmwc.cli.output import counted, note, print_json, progress_bar, say
-from hwmwc.model.recipe import PRESETS, Recipe, load_config
-from hwmwc.model.settings import SHAPE_KEYS, Settings
+from hwmwc.model.training.recipe import PRESETS, Recipe, load_config
+from hwmwc.model.training.settings import SHAPE_KEYS, Settings
 
 
 @click.command()
@@ -56,7 +56,7 @@ def command(
     from hwmwc.data.datasets import open_dataset
     from hwmwc.data.training_set import read_training_set
     from hwmwc.model.storage import load_model, save_model
-    from hwmwc.model.training import train
+    from hwmwc.model.training.train import train
 
     if preset and config:
         raise ValueError('give --preset or --config, not both; a config can hold preset = "NAME"')

@@ -21,7 +21,7 @@ from hwmwc.cli.output import counted, print_json, print_table, progress_bar, say
 if TYPE_CHECKING:
     from hwmwc.design import Design
     from hwmwc.fpga.boards import Board
-    from hwmwc.model.tuning import Trial
+    from hwmwc.model.training.tuning import Trial
 
 _PLOT_SUFFIXES = (".svg", ".png", ".pdf")
 
@@ -76,9 +76,9 @@ def command(
     from hwmwc.data.datasets import open_dataset
     from hwmwc.data.training_set import read_training_set
     from hwmwc.fpga.boards import find_board
-    from hwmwc.model.recipe import Recipe, load_config
     from hwmwc.model.storage import save_model
-    from hwmwc.model.tuning import tune
+    from hwmwc.model.training.recipe import Recipe, load_config
+    from hwmwc.model.training.tuning import tune
     from hwmwc.report.front import write_front
 
     check_outputs([output], [*data, config])

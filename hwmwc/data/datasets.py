@@ -20,7 +20,7 @@ from hwmwc.data.arrays import (
 )
 from hwmwc.data.image_files import ImageFiles
 from hwmwc.data.listing import Archive, Folder, LooseFile, open_zip
-from hwmwc.model import kernel
+from hwmwc.model.cpu import kernel
 from hwmwc.model.trained import Model
 
 Progress = Callable[[int, int], None]

@@ -16,11 +16,11 @@ from hwmwc.design import Design
 from hwmwc.model.intake import as_stack
 from hwmwc.model.labels import Label, encode_labels
 from hwmwc.model.probability import probabilities
-from hwmwc.model.recipe import Recipe, load_config
-from hwmwc.model.settings import CHECKS
 from hwmwc.model.storage import load_model, save_model
 from hwmwc.model.trained import Model
-from hwmwc.model.training import train
+from hwmwc.model.training.recipe import Recipe, load_config
+from hwmwc.model.training.settings import CHECKS
+from hwmwc.model.training.train import train
 
 # Tables sized for a first batch would soon fill. These hold a thousand digits a class.
 _ROOM_FOR_LATER_BATCHES = {"tuple_size": 10, "cell_bits": 2}

@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from hwmwc import fusion
 from hwmwc.design import Design, whole_number
-from hwmwc.model import kernel
 from hwmwc.model.chance import Odds, judge
+from hwmwc.model.cpu import kernel
+from hwmwc.model.cpu.scoring import Scorer
+from hwmwc.model.cpu.workers import map_in_parts
 from hwmwc.model.intake import Intake
 from hwmwc.model.labels import Label, check_one_type, encode_labels, in_type_of, plain_label
-from hwmwc.model.scoring import Scorer
 from hwmwc.model.seen import extend_sketch, share_in_sketch
 from hwmwc.model.tables import blank_tables, freeze, frozen_tables
-from hwmwc.model.workers import map_in_parts
 
 DEFAULT_RULES = {"one-pass": "balanced", "gradient": "total"}
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from hwmwc.files import atomic_write
-from hwmwc.model.tuning import Trial, Tuning
+from hwmwc.model.training.tuning import Trial, Tuning
 from hwmwc.report.style import BLUE, GREY, INK, MUTED, ORANGE, dress_axes
 
 

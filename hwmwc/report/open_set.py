@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from hwmwc import fusion
 from hwmwc.model.intake import Intake
-from hwmwc.model.recipe import load_preset
-from hwmwc.model.training import train
+from hwmwc.model.training.recipe import load_preset
+from hwmwc.model.training.train import train
 from hwmwc.report.study import PIXEL_BITS, draw_half
 
 FEWEST_PEOPLE = 8

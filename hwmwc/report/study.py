@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from hwmwc import fusion
 from hwmwc.design import Design
 from hwmwc.model.intake import Intake
-from hwmwc.model.recipe import Recipe, load_preset
-from hwmwc.model.training import train
+from hwmwc.model.training.recipe import Recipe, load_preset
+from hwmwc.model.training.train import train
 from hwmwc.report import published
 
 PRESETS = {"L": "paper-ordered", "R": "paper-random"}

@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 from sklearn.datasets import load_digits, load_sample_images
 
-from hwmwc.model.recipe import Recipe
 from hwmwc.model.storage import save_model
-from hwmwc.model.training import train
+from hwmwc.model.training.recipe import Recipe
+from hwmwc.model.training.train import train
 from tests import image_sets
 from tests.benchmarks.inputs import mnist_path, orl_path, read
 from tests.benchmarks.measure import Table

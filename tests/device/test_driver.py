@@ -11,9 +11,9 @@ from hwmwc.device import connect
 from hwmwc.device.verification import compare
 from hwmwc.layout import ICE40_SPRAM
 from hwmwc.model import reference
-from hwmwc.model.recipe import load_preset
 from hwmwc.model.trained import Model
-from hwmwc.model.training import train
+from hwmwc.model.training.recipe import load_preset
+from hwmwc.model.training.train import train
 from tests.random_designs import random_design, random_frames, random_layout, random_tables
 from tests.simulated_boards import SMALL, small_board, small_model
 

@@ -14,7 +14,8 @@ from sklearn.utils import estimator_checks
 
 import hwmwc
 from hwmwc import MWCEnsemble, fusion
-from hwmwc.model import reference, workers
+from hwmwc.model import reference
+from hwmwc.model.cpu import workers
 
 ROWS, NUMBERS = load_digits(return_X_y=True)
 IMAGES = ROWS.reshape(-1, 8, 8)

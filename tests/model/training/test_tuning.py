@@ -2,8 +2,8 @@ import joblib
 import pytest
 from sklearn.datasets import load_digits
 
-from hwmwc.model.recipe import Recipe
-from hwmwc.model.tuning import tune
+from hwmwc.model.training.recipe import Recipe
+from hwmwc.model.training.tuning import tune
 from tests.image_sets import error, split
 
 DIGITS = load_digits()

@@ -11,7 +11,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from hwmwc.design import Design, Neighbour, Ordered, Random, Threshold
-from hwmwc.model import simd
+from hwmwc.model.cpu import simd
 from hwmwc.model.tables import aligned
 
 BLOCK = 64

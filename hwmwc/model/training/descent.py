@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmwc.design import Design
-from hwmwc.model import simd
-from hwmwc.model.addressing import aligned, compiled, step
-from hwmwc.model.settings import Settings
-from hwmwc.model.taps import keep_tuples
+from hwmwc.model.cpu import simd
+from hwmwc.model.cpu.addressing import aligned, compiled, step
+from hwmwc.model.training.settings import Settings
+from hwmwc.model.training.taps import keep_tuples
 
 _MAX_WEIGHTS = 1 << 30
 _WEIGHT_BITS = 16

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hwmwc.design import Design
-from hwmwc.model import kernel
-from hwmwc.model.drawing import Task
+from hwmwc.model.cpu import kernel
 from hwmwc.model.intake import Intake, decide_intake
 from hwmwc.model.labels import Label, encode_labels
-from hwmwc.model.recipe import Recipe
+from hwmwc.model.training.drawing import Task
+from hwmwc.model.training.recipe import Recipe
 
 _SAMPLE_IMAGES = 64
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmwc.model.examples import Examples
-from hwmwc.model.learning import learn
-from hwmwc.model.settings import Settings
+from hwmwc.model.cpu.workers import run_in_parts
 from hwmwc.model.trained import Model
-from hwmwc.model.workers import run_in_parts
+from hwmwc.model.training.examples import Examples
+from hwmwc.model.training.learning import learn
+from hwmwc.model.training.settings import Settings
 
 Fold = tuple[Examples, Examples]
 

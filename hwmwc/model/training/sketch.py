@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hwmwc.model.drawing import binning_for, capacity_for
-from hwmwc.model.examples import Examples
-from hwmwc.model.recipe import Recipe
-from hwmwc.model.settings import LEARNING_RULES, VARIATION_KEYS, Settings
+from hwmwc.model.training.drawing import binning_for, capacity_for
+from hwmwc.model.training.examples import Examples
+from hwmwc.model.training.recipe import Recipe
+from hwmwc.model.training.settings import LEARNING_RULES, VARIATION_KEYS, Settings
 
 # Distances here are in pixels of a frame this many a side, and scale with the real frame.
 _SIDE = 28

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from hwmwc.model.drawing import capacity_for, example_design
-from hwmwc.model.examples import Examples
-from hwmwc.model.recipe import Recipe
-from hwmwc.model.settings import VARIATION_KEYS, Settings
-from hwmwc.model.shrinking import Fits, shrink
-from hwmwc.model.sketch import CHOICES, Sketch, fill_in
-from hwmwc.model.trials import Judge
+from hwmwc.model.training.drawing import capacity_for, example_design
+from hwmwc.model.training.examples import Examples
+from hwmwc.model.training.recipe import Recipe
+from hwmwc.model.training.settings import VARIATION_KEYS, Settings
+from hwmwc.model.training.shrinking import Fits, shrink
+from hwmwc.model.training.sketch import CHOICES, Sketch, fill_in
+from hwmwc.model.training.trials import Judge
 
 # Up to this many images a class, one-pass learning is tried first.
 _FEW_IMAGES = 20

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from hwmwc.model.examples import Examples
-from hwmwc.model.settings import Settings
+from hwmwc.model.training.examples import Examples
+from hwmwc.model.training.settings import Settings
 
 _MOST_PLANES = 10
 _MOST_TAPS = 12

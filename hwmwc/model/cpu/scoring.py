@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from hwmwc.design import Design
 from hwmwc.layout import ceil_div
 from hwmwc.model import reference
-from hwmwc.model.addressing import BLOCK, Wiring, block_scratch, flat_frames
-from hwmwc.model.lookups import SWEEP, Plan, score_frames
+from hwmwc.model.cpu.addressing import BLOCK, Wiring, block_scratch, flat_frames
+from hwmwc.model.cpu.lookups import SWEEP, Plan, score_frames
 from hwmwc.model.tables import aligned, frozen_tables
 
 _GROUP = 30

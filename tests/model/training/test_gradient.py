@@ -3,8 +3,8 @@ import pytest
 from numba import config
 from sklearn.datasets import load_digits
 
-from hwmwc.model.recipe import Recipe
-from hwmwc.model.training import train
+from hwmwc.model.training.recipe import Recipe
+from hwmwc.model.training.train import train
 from tests.image_sets import error, nearest_neighbour_error, split, trained_error
 
 DIGITS = load_digits()

@@ -7,9 +7,9 @@ from itertools import count
 from math import ceil
 
 from hwmwc.design import Design
-from hwmwc.model.drawing import Task, example_design
-from hwmwc.model.settings import Settings
-from hwmwc.model.trials import Judge
+from hwmwc.model.training.drawing import Task, example_design
+from hwmwc.model.training.settings import Settings
+from hwmwc.model.training.trials import Judge
 
 Fits = Callable[[Design], bool]
 _SMALLEST_FRAME_SIDE = 6

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from hwmwc.model.augment import augmented
-from hwmwc.model.settings import Settings
+from hwmwc.model.training.augment import augmented
+from hwmwc.model.training.settings import Settings
 
 FRAME = np.random.default_rng(0).integers(1, 60_000, (9, 12), dtype=np.uint16)
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from hwmwc.model import simd
-from hwmwc.model.addressing import (
+from hwmwc.model.cpu import simd
+from hwmwc.model.cpu.addressing import (
     BLOCK,
     Wiring,
     compiled,

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from hwmwc.design import Design
 from hwmwc.layout import ceil_div
-from hwmwc.model import simd
-from hwmwc.model.addressing import (
+from hwmwc.model.cpu import simd
+from hwmwc.model.cpu.addressing import (
     BLOCK,
     Wiring,
     address_vector,
@@ -17,9 +17,9 @@ from hwmwc.model.addressing import (
     row_starts,
     select_plane,
 )
-from hwmwc.model.scoring import Scorer
+from hwmwc.model.cpu.scoring import Scorer
+from hwmwc.model.cpu.workers import map_in_parts, run_in_parts, thread_count
 from hwmwc.model.tables import aligned, blank_tables, freeze
-from hwmwc.model.workers import map_in_parts, run_in_parts, thread_count
 
 # Costs are in lookups, a few to the nanosecond.
 _PART_COST = 1 << 24

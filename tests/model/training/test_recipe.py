@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from hwmwc.design import Neighbour, Ordered, Threshold
-from hwmwc.model.drawing import Task, draw_taps, example_design
-from hwmwc.model.recipe import PRESETS, Recipe, load_config, load_preset
-from hwmwc.model.settings import CHECKS, Settings
+from hwmwc.model.training.drawing import Task, draw_taps, example_design
+from hwmwc.model.training.recipe import PRESETS, Recipe, load_config, load_preset
+from hwmwc.model.training.settings import CHECKS, Settings
 
 CLEAN = 'planes = ["ordered(8)", "neighbour(1, -1)"]\ntuple_size = 7\nlearning = "one-pass"\n'
 

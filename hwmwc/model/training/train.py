@@ -6,15 +6,15 @@ from collections.abc import Callable
 from numpy.typing import ArrayLike
 
 from hwmwc.design import Design, whole_number
-from hwmwc.model.defaults import choose_settings
-from hwmwc.model.examples import Examples
 from hwmwc.model.intake import Intake
 from hwmwc.model.labels import Label
-from hwmwc.model.learning import learn
-from hwmwc.model.recipe import Recipe
-from hwmwc.model.settings import Settings
 from hwmwc.model.trained import Model
-from hwmwc.model.trials import Judge, margins
+from hwmwc.model.training.defaults import choose_settings
+from hwmwc.model.training.examples import Examples
+from hwmwc.model.training.learning import learn
+from hwmwc.model.training.recipe import Recipe
+from hwmwc.model.training.settings import Settings
+from hwmwc.model.training.trials import Judge, margins
 
 _CHECKED_IMAGES = 1000
 _WORST_TRAINING_MISS = 0.25

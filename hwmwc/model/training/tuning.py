@@ -11,17 +11,17 @@ from joblib import Parallel, delayed, effective_n_jobs
 from numpy.typing import ArrayLike
 
 from hwmwc.design import Design
-from hwmwc.model.defaults import choose_settings
-from hwmwc.model.drawing import example_design
-from hwmwc.model.examples import Examples
 from hwmwc.model.intake import Intake
-from hwmwc.model.mutation import mutated
-from hwmwc.model.recipe import Recipe
-from hwmwc.model.settings import Settings
-from hwmwc.model.shrinking import Fits, with_most_tuples
 from hwmwc.model.trained import Model
-from hwmwc.model.training import train
-from hwmwc.model.trials import Fold, Judge, Verdict, make_folds, run_trial
+from hwmwc.model.training.defaults import choose_settings
+from hwmwc.model.training.drawing import example_design
+from hwmwc.model.training.examples import Examples
+from hwmwc.model.training.mutation import mutated
+from hwmwc.model.training.recipe import Recipe
+from hwmwc.model.training.settings import Settings
+from hwmwc.model.training.shrinking import Fits, with_most_tuples
+from hwmwc.model.training.train import train
+from hwmwc.model.training.trials import Fold, Judge, Verdict, make_folds, run_trial
 
 _MOST_IMAGES = 20_000
 _MOST_CLASSES = 200

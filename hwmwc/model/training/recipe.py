@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from hwmwc.model.settings import CHECKS, SHAPE_KEYS, one_of, suggestion
+from hwmwc.model.training.settings import CHECKS, SHAPE_KEYS, one_of, suggestion
 
-_PRESET_FOLDER = Path(__file__).parent.parent / "presets"
+_PRESET_FOLDER = Path(__file__).parents[2] / "presets"
 PRESETS = tuple(sorted(path.stem for path in _PRESET_FOLDER.glob("*.toml")))
 _MAX_CONFIG_LENGTH = 1 << 20
 

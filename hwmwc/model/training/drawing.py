@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmwc.design import Design, check_table_size, window_shape
-from hwmwc.model.plane_names import make_plane
-from hwmwc.model.settings import Settings
+from hwmwc.model.training.plane_names import make_plane
+from hwmwc.model.training.settings import Settings
 
 
 class Task(NamedTuple):

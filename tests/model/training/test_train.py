@@ -7,9 +7,9 @@ from sklearn.datasets import load_digits
 
 from hwmwc.design import Ordered
 from hwmwc.model import reference
-from hwmwc.model.recipe import PRESETS, Recipe
-from hwmwc.model.training import train
-from hwmwc.model.trials import Judge
+from hwmwc.model.training.recipe import PRESETS, Recipe
+from hwmwc.model.training.train import train
+from hwmwc.model.training.trials import Judge
 from tests.image_sets import (
     error,
     nearest_neighbour_error,

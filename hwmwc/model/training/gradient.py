@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from hwmwc import fusion
 from hwmwc.design import MAX_CELL_BITS, Design
-from hwmwc.model import kernel
-from hwmwc.model.augment import augmented
-from hwmwc.model.descent import Descent
-from hwmwc.model.examples import Examples
-from hwmwc.model.settings import Settings
-from hwmwc.model.workers import thread_count
+from hwmwc.model.cpu import kernel
+from hwmwc.model.cpu.workers import thread_count
+from hwmwc.model.training.augment import augmented
+from hwmwc.model.training.descent import Descent
+from hwmwc.model.training.examples import Examples
+from hwmwc.model.training.settings import Settings
 
 # Spare tuples go over the first part of a run. Half way, the cells lose the extra bits that they
 # start with, and the rate begins its fall to zero.

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from hwmwc.model.drawing import draw_design
-from hwmwc.model.examples import Examples
-from hwmwc.model.gradient import descend
-from hwmwc.model.settings import Settings
-from hwmwc.model.taps import keep_tuples, one_pass_merits
 from hwmwc.model.trained import DEFAULT_RULES, Model
+from hwmwc.model.training.drawing import draw_design
+from hwmwc.model.training.examples import Examples
+from hwmwc.model.training.gradient import descend
+from hwmwc.model.training.settings import Settings
+from hwmwc.model.training.taps import keep_tuples, one_pass_merits
 
 
 def learn(

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from hwmwc.design import Design, Ordered
-from hwmwc.model import kernel, reference, scoring, workers
+from hwmwc.model import reference
+from hwmwc.model.cpu import kernel, scoring, workers
 from tests.random_designs import random_design, random_frames, random_tables
 
 

@@ -13,7 +13,7 @@ def axi_lite_signature(address_bits: int) -> wiring.Signature:
     requests = {"aw": {"addr": address_bits}, "w": {"data": 32, "strb": 4}}
     requests["ar"] = requests["aw"]
     responses = {"b": {"resp": 2}, "r": {"data": 32, "resp": 2}}
-    members: dict[str, Any] = {}
+    members: dict[str, wiring.Member] = {}
     for channels, forth, back in ((requests, Out, In), (responses, In, Out)):
         for channel, payload in channels.items():
             members |= {channel + name: forth(bits) for name, bits in payload.items()}

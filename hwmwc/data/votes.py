@@ -19,13 +19,20 @@ from hwmwc.data.spelling import label_cells, label_key, protected, read_labels, 
 from hwmwc.files import atomic_write
 from hwmwc.fusion import NO_CLASS
 
-_TRUTH = re.compile(r"(ground ?)?truth|(y )?true( label| class)?|actual|target|label|class")
+_TRUTH = re.compile(
+    r"((ground ?)?truth|gt|gold|(y )?true|actual|expected|target)( label| class)?"
+    r"|y test|labels?|class"
+)
 _SOURCE = re.compile(
     r"|unnamed \d+|(.* )?id|idx|index|no|number|row|source|file( ?name)?|path|image|sample|item"
 )
-_REMARK = re.compile(r"(note|comment|remark)s?|date|time(stamp)?")
+_REMARK = re.compile(r"(note|comment|remark)s?|date|time(stamp)?|fold|split|seed|epoch")
+_UNIT_OR_RATE = re.compile(
+    r"(?i)\(.*\)|\[.*\]|[-:=]+|label|class|pred(iction)?|vote|str(ing)?|text|int|\d+[.,]\d+|.*%"
+)
 # With fewer rows, a column can look like something other than an expert by accident.
 _ROWS_TO_JUDGE = 20
+_MOST_STRAY_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -103,6 +110,7 @@ def _interpret(
     classes, labels = _number_labels(sheet, voters, truth_at, match_case)
     if not experts:
         _check_voters([names[at] for at in voters], labels, classes)
+    _check_ends(sheet, labels, classes)
     labelled = truth_at is not None and labels[:, -1].max() != NO_CLASS
     source_cells = sheet.cells[:, sources[0]].tolist() if sources else None
     return VoteTable(
@@ -174,6 +182,30 @@ def _check_voters(names: list[str], labels: NDArray, classes: list[str]) -> None
             raise ValueError(
                 f"no other column has any label of {name!r}, such as {classes[own.argmax()]!r}; "
                 "spell its labels like the rest, or name the columns that vote with --expert"
+            )
+
+
+def _check_ends(sheet: Sheet, labels: NDArray, classes: list[str]) -> None:
+    """Refuse a first or last row that is not votes: units, totals, or the header under a title."""
+    rows = np.arange(len(labels))[:, None]
+    holder, shared = np.zeros(len(classes) + 1, np.intp), np.zeros(len(classes) + 1, bool)
+    holder[labels] = rows
+    shared[labels[holder[labels] != rows]] = True
+    shared[NO_CLASS] = False
+    apart = ~shared[labels].any(axis=1) & (labels != NO_CLASS).any(axis=1)
+    # Where classes are many and rows few, real rows stand apart too.
+    if apart.sum() > min(_MOST_STRAY_ROWS, len(labels) // 5):
+        return
+    for at, place in ((0, "row under the header"), (-1, "last row")):
+        own = [classes[label] for label in labels[at] if label != NO_CLASS]
+        cells = [sheet.texts[cell].strip() for cell in sheet.cells[at] if cell]
+        is_exact = any(f"'{label}" in cells for label in own)
+        # Columns that agree on an ordinary label have met a rare class.
+        is_odd = len(set(own)) == len(own) > 1 or any(map(_UNIT_OR_RATE.fullmatch, own))
+        if apart[at] and is_odd and not is_exact:
+            raise ValueError(
+                f"the {place} ({', '.join(cells[:4])}) shares no label with any other; remove "
+                "titles, units and totals, or if these are votes put an apostrophe before one"
             )
 
 

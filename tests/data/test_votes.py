@@ -50,6 +50,8 @@ VARIANTS = {
     "id": with_column("Image ID", "7799"),
     "unnamed index": with_column("", "0123"),
     "notes": with_column("notes", ["", "blurred", "", ""]),
+    "fold": with_column("fold", "7177"),
+    "gt": CLEAN.replace("truth", "GT"),
     "other name for the truth": CLEAN.replace("truth", "y_true"),
     "header repeated": CLEAN.replace("\n7", "\na,b,c,truth\n7"),
 }
@@ -85,6 +87,15 @@ def test_letters_of_both_cases_in_one_column_are_different_classes(read):
     assert read(text, match_case=False).classes == ["A"]
 
 
+@pytest.mark.parametrize("last", ["owl,owl,emu", "owl,,", "'owl,emu,yak"])
+def test_a_rare_class_may_end_the_file(read, last):
+    assert len(read("a,b,c\n" + "cat,cat,cat\n" * 9 + last).votes) == 10
+
+
+def test_rows_may_stand_apart_when_classes_are_many(read):
+    assert len(read("a,b\nx,y\n" + "".join(f"{n},{n}\n" for n in range(30))).votes) == 31
+
+
 def test_columns_can_be_named(read):
     table = read(CLEAN, experts=["C", "a"], truth="b")
     assert (table.experts, table.truth_column, table.ignored) == (["c", "a"], "b", ["truth"])
@@ -105,6 +116,10 @@ def test_columns_can_be_named(read):
         ("id,truth\n1,1\n", "no column of votes"),
         ("a,label,target\n1,1,1\n", "--truth"),
         ("a,b,c\n" + "cat,cat,0\n" * 20, "any label of 'c'"),
+        ("Run 3,June\ncnn,svm\n" + "1,1\n2,1\n" * 3, "under the header .cnn, svm"),
+        ("a,b,truth\n" + "(label),(label),(label)\n" + "1,1,1\n" * 5, "under the header"),
+        ("|a|b|\n|---|---|\n" + "|1|1|\n" * 5, "under the header"),
+        ("id,a,b,truth\n" + "x,1,1,1\n" * 5 + "mean,0.8,0.8,\n", "last row .mean"),
         (CLEAN.encode("cp1252"), "UTF-8"),
     ],
 )

@@ -76,7 +76,9 @@ class StoredArray:
                     read = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
                     self.shape, self._by_columns, self.dtype = read(stream)
             except (ValueError, struct.error, TokenError, SyntaxError):
-                raise ValueError(f"{self.source}: not an IDX or NumPy array") from None
+                raise ValueError(
+                    f"{self.source}: not an IDX or NumPy array; if it is a tar file, unpack it"
+                ) from None
             if min(self.shape, default=0) < 1:
                 raise ValueError(f"{self.source}: holds no images or labels: shape {self.shape}")
             yield stream

@@ -1,6 +1,7 @@
 """Image files as a source of pixels and labels."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import compress, islice
@@ -18,7 +19,7 @@ _THREADED_FILE_BYTES = 100_000
 _THREADS = min(os.cpu_count() or 1, 4)
 # A file this many times brighter than every training image is on another scale.
 _MOST_BRIGHTENING = 8
-_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
+_SPLIT = re.compile(r"(?<![a-z])(train|test|val)(?:ing|id|idation)?(?:set)?(?![a-z])")
 
 
 class ImageFiles:
@@ -46,7 +47,10 @@ class ImageFiles:
             level += 1
         labels = {folder: label_name(path[level]) for folder, path in folders.items()}
         names = set(labels.values())
-        if len(names) > 1 and {name.lower() for name in names} <= _SPLITS:
+        # Among other names, "seg_train" is a split only if it holds folders, as splits do.
+        nested = " ".join({path[level] for path in folders.values() if path[level + 1 :]})
+        only_splits = len(names) > 1 and all(_SPLIT.fullmatch(name.lower()) for name in names)
+        if only_splits or len(set(_SPLIT.findall(nested.lower()))) > 1:
             raise ValueError(
                 f"{self.path}: holds the splits {' and '.join(sorted(names))}, not classes; "
                 "name one of those folders"

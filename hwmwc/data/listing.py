@@ -109,13 +109,14 @@ class Listing(ABC):
         if name.lower().endswith(SUFFIXES):
             return True
         stem, suffix = os.path.splitext(name.rpartition("/")[2].lower())
-        if suffix in _DOCUMENT_SUFFIXES or stem.startswith(_DOCUMENT_NAMES):
+        if suffix in _DOCUMENT_SUFFIXES:
             return False
         with self.open(name) as file:
             is_binary = b"\0" in file.read(1024)
-            if (is_binary and not suffix) or is_picture(file):
+            if (is_binary and not suffix and stem not in _DOCUMENT_NAMES) or is_picture(file):
                 return True
-        self._ignored.append(self.source(name))
+        if not stem.startswith(_DOCUMENT_NAMES):
+            self._ignored.append(self.source(name))
         return False
 
 

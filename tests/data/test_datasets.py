@@ -192,9 +192,9 @@ def with_byte_flipped(path, at):
     return put(path, bytes(content))
 
 
-def with_splits(folder):
-    shutil.copytree(folder, folder.with_name("Test"))
-    return folder.rename(folder.with_name("train")).parent
+def with_splits(folder, test="Test", train="train"):
+    shutil.copytree(folder, folder.with_name(test))
+    return folder.rename(folder.with_name(train)).parent
 
 
 def with_loop(folder):
@@ -206,6 +206,7 @@ FAULTS = {
     "holds no images": lambda f: put(f / "x/README.md", b"").parent,
     r"loose\.png: has no label": lambda f: put(f / "loose.png", IMAGES[0]).parent,
     "splits Test and train": with_splits,
+    "splits seg_test and training set": lambda f: with_splits(f, "seg_test", "training set"),
     "link to a folder that holds it": with_loop,
     r"set\.zip: cannot unpack": lambda f: cut_short(zipped(f)),
     r"a\.npz: cannot unpack": lambda f: with_byte_flipped(npz(f), 400),
@@ -251,3 +252,9 @@ def test_a_file_on_another_scale_than_training_is_refused(folder):
     assert open_dataset(raw).images(model).max() == intake.peak < 4096
     with pytest.raises(ValueError, match=r"1\.png: at 16 bits its pixels reach"):
         open_dataset(folder).images(model)
+
+
+def test_names_that_only_resemble_splits_or_documents_are_kept(tmp_path):
+    for name in ("toy train/license_plate_1", "test tube/1"):
+        put(tmp_path / f"{name}.png", IMAGES[0]).rename(tmp_path / name)
+    assert open_dataset(tmp_path).labels().tolist() == ["test tube", "toy train"]

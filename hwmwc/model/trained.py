@@ -1,5 +1,6 @@
 """A trained ensemble: a design, its tables, and what their slots stand for."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
@@ -20,6 +21,9 @@ from hwmwc.model.seen import extend_sketch, share_in_sketch
 from hwmwc.model.tables import blank_tables, freeze, frozen_tables
 
 DEFAULT_RULES = {"one-pass": "balanced", "gradient": "total"}
+# A sound one-pass model recognises nearly all that it has learnt.
+WORST_OWN_MISS = 0.25
+_CHECKED_ENROLMENTS = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -210,12 +214,22 @@ class Model:
         if not len(frames):
             raise ValueError("there are no images to enrol")
         model = self.learnt(frames, labels)
-        taught = {model.labels[slot] for slot in np.unique(model.slots_of(labels))}
+        slots = model.slots_of(labels)
+        taught = {model.labels[slot] for slot in np.unique(slots)}
         if full := [label for label in model.saturated() if label in taught]:
             count = model.counts[model.labels.index(full[0])]
             raise ValueError(
                 f"{count} images would saturate class {full[0]!r}, so that nearly any image "
                 "matched it; enrol fewer, or train again with more cell_bits or longer tuples"
+            )
+        sample = slice(None, None, -(-len(frames) // _CHECKED_ENROLMENTS))
+        decided = model.decide(model.class_scores(model.slot_scores(frames[sample])))
+        missed = np.mean((decided < 0) | (model.class_slots[decided] != slots[sample]))
+        if missed > WORST_OWN_MISS:
+            warnings.warn(
+                f"the model misses {missed:.0%} of the images just enrolled; either another class "
+                "has learnt them too, or its tables are too full and it needs training again",
+                stacklevel=3,
             )
         return model
 

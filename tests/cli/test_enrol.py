@@ -31,6 +31,12 @@ def test_labels_keep_the_models_spelling(tmp_path):
     assert "model.mwc: the model has no classes" in error_of("predict", model, tmp_path / "train")
 
 
+def test_learnt_images_under_another_label_draw_a_warning(tmp_path):
+    model, images = trained(tmp_path), tmp_path / "train/a"
+    assert not hwmwc("enrol", model, images, "--label", "a").stderr
+    assert "misses 100% of the images just" in hwmwc("enrol", model, images, "--label", "z").stderr
+
+
 def test_a_refusal_changes_nothing(tmp_path):
     model, new = trained(tmp_path), write_classes(tmp_path / "new", "wxyz")
     before = model.read_bytes()

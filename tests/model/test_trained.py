@@ -93,7 +93,8 @@ def test_a_shared_background_is_not_saturation(model):
     images = np.repeat(patterns([0]), 3, axis=0)
     images[1, 0, 0] ^= 128
     images[2, -1, -1] ^= 128
-    assert Model.blank(model.design).enrolled(images, [0, 1, 2]).saturated() == []
+    with pytest.warns(match="misses 100% of the images just enrolled"):
+        assert Model.blank(model.design).enrolled(images, [0, 1, 2]).saturated() == []
 
 
 def test_labels_match_by_name_and_keep_the_model_s_type(model):

@@ -3,12 +3,14 @@
 import warnings
 from collections.abc import Callable
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from hwmwc.design import Design, whole_number
+from hwmwc.design import Design, Ordered, Threshold, whole_number
 from hwmwc.model.intake import Intake
 from hwmwc.model.labels import Label
-from hwmwc.model.trained import Model
+from hwmwc.model.reference import select_plane
+from hwmwc.model.trained import WORST_OWN_MISS, Model
 from hwmwc.model.training.defaults import choose_settings
 from hwmwc.model.training.examples import Examples
 from hwmwc.model.training.learning import learn
@@ -17,7 +19,6 @@ from hwmwc.model.training.settings import Settings
 from hwmwc.model.training.trials import Judge, margins
 
 _CHECKED_IMAGES = 1000
-_WORST_TRAINING_MISS = 0.25
 
 
 def train(
@@ -58,7 +59,20 @@ def train(
             _check_one_pass(model, examples, own_design="design" in recipe)
     if announce:
         announce(settings)
-    return model or learn(settings, examples, seed, progress)
+    model = model or learn(settings, examples, seed, progress)
+    _check_planes(model.design, examples.pixel_range[1])
+    return model
+
+
+def _check_planes(design: Design, brightest: int) -> None:
+    levels = np.arange(brightest + 1)
+    by_level = [plane for plane in design.planes if isinstance(plane, Ordered | Threshold)]
+    if blank := [str(p) for p in by_level if not select_plane(design, p, levels).any()]:
+        warnings.warn(
+            f"no training pixel is above {brightest}, which leaves {', '.join(blank)} all zeros; "
+            "choose planes within that range, or scale the images",
+            stacklevel=3,
+        )
 
 
 def _could_fill(model: Model) -> bool:
@@ -83,7 +97,7 @@ def _check_one_pass(model: Model, examples: Examples, own_design: bool) -> None:
         warnings.warn(message, stacklevel=3)
     elif _could_fill(model):
         sample = examples.subset(examples.rows % -(-len(examples) // _CHECKED_IMAGES) == 0)
-        if (missed := (margins(model, sample) <= 0).mean()) > _WORST_TRAINING_MISS:
+        if (missed := (margins(model, sample) <= 0).mean()) > WORST_OWN_MISS:
             warnings.warn(
                 f"the model misses {missed:.0%} of its own training images; {advice}", stacklevel=3
             )

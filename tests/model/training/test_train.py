@@ -158,3 +158,9 @@ def test_designs_shrink_to_a_board():
     assert error(model, FEW_DIGITS) < 20
     with pytest.raises(ValueError, match="no design with 10 class slots fits"):
         train(*FEW_DIGITS[:2], Recipe(preset="digits"), fits=lambda design: False)
+
+
+def test_planes_that_the_images_are_too_dark_to_set_draw_a_warning():
+    recipe = Recipe(preset="faces", planes=["ordered(5)", "ordered(6)", "threshold(127)"])
+    with pytest.warns(match=r"above 16, which leaves ordered\(6\), threshold\(127\) all zeros"):
+        train(DIGITS.images[:10].astype(np.uint8), DIGITS.target[:10], recipe)

@@ -16,6 +16,7 @@ from hwmwc.files import atomic_write
 from hwmwc.fpga.boards import Board
 from hwmwc.fpga.estimate import estimate, link_buffer
 from hwmwc.fpga.pll import choose_pll
+from hwmwc.fpga.preflight import check_board
 from hwmwc.fpga.toolchain import implement
 from hwmwc.gateware.core import Core
 from hwmwc.gateware.harness import Harness
@@ -47,15 +48,21 @@ def build(
     """
     expected = estimate(layout, board, core_only=core_only, clock_mhz=clock_mhz)
     pll = choose_pll(board, expected.clock_mhz)
-    contents = None if layout.ram.primitive else np.ascontiguousarray(tables)
-    if core_only:
-        component = Harness(Core(layout, contents))
-    else:
-        link = {"baud": board.baud, "buffer_bytes": link_buffer(layout, board)[0]}
-        component = SerialDevice(layout, contents, clock_hz=pll.mhz * 1e6, **link)
+    check_board(board, pll)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        workspace = TemporaryDirectory(prefix=".hwmwc-", dir=folder)
+    except OSError as error:
+        cause = "it is a file" if folder.is_file() else error.strerror
+        raise OSError(f"{folder}: cannot build in this folder: {cause}") from error
 
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".hwmwc-", dir=folder) as temporary:
+    contents = None if layout.ram.primitive else np.ascontiguousarray(tables)
+    with workspace as temporary:
+        if core_only:
+            component = Harness(Core(layout, contents))
+        else:
+            link = {"baud": board.baud, "buffer_bytes": link_buffer(layout, board)[0]}
+            component = SerialDevice(layout, contents, clock_hz=pll.mhz * 1e6, **link)
         try:
             routed = implement(
                 component, layout, board, pll, Path(temporary), seed=seed, progress=progress

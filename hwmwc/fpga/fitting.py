@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
+from itertools import compress, product
 
 from hwmwc.design import Design
 from hwmwc.fpga.boards import Board
@@ -10,11 +10,13 @@ from hwmwc.fpga.estimate import count_luts, link_limit, ram_blocks
 from hwmwc.layout import ICE40_SPRAM, Layout, ceil_div, useful_lanes
 
 # The share of a chip's LUTs up to which designs still place and route, and the share up to which
-# they do so quickly and at full clock. The ECP5 runs out of wires long before LUTs.
-_USABLE_LUTS = {"ecp5": 0.6, "ice40": 0.95}
+# they do so quickly and at full clock. The ECP5 runs out of wires long before LUTs, and on an
+# iCE40 that is 93% full the placer stalls.
+_USABLE_LUTS = {"ecp5": 0.6, "ice40": 0.89}
 _COMFORTABLE_LUTS = {"ecp5": 0.4, "ice40": 0.8}
 # Choosing among more stacked blocks than this slows the clock.
 _COMFORTABLE_STACK = 8
+_ICE40_TILE_CELLS = 8
 
 
 def choose_layout(
@@ -33,7 +35,8 @@ def choose_layout(
         raise ValueError(_too_much_ram(min(layouts, key=ram_share), board, core_only))
     sizes = [(count_luts(layout, board, core_only=core_only), layout) for layout in stored]
     usable = int(_USABLE_LUTS[chip.family] * chip.luts)
-    if (fewest := min(luts for luts, _ in sizes)) > usable:
+    needs = [luts + _stranded_cells(layout, board) for luts, layout in sizes]
+    if (fewest := min(needs)) > usable:
         raise ValueError(
             f"the design does not fit {board.name}: it needs about {fewest:,} LUTs and "
             f"{usable:,} can be used; use fewer {'lanes, ' if lanes else ''}tuples, taps, planes "
@@ -53,7 +56,7 @@ def choose_layout(
             luts,
         )
 
-    return min((size for size in sizes if size[0] <= usable), key=cost)[1]
+    return min(compress(sizes, (need <= usable for need in needs)), key=cost)[1]
 
 
 def fits(design: Design, board: Board) -> bool:
@@ -62,6 +65,14 @@ def fits(design: Design, board: Board) -> bool:
     except ValueError:
         return False
     return True
+
+
+def _stranded_cells(layout: Layout, board: Board) -> int:
+    """An iCE40 tile has one clock enable, and each class's best score needs one of its own."""
+    design = layout.design
+    if board.chip.family != "ice40" or design.pool != "max":
+        return 0
+    return layout.engines * design.capacity * (-design.score_bits % _ICE40_TILE_CELLS)
 
 
 def _candidates(design: Design, board: Board, lanes: int | None, wide: bool) -> Iterator[Layout]:

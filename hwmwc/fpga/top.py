@@ -31,7 +31,7 @@ def platform_for(board: Board) -> Any:
         Resource("tx", 0, Pins(board.tx_pin, dir="o"), standard),
         *(Resource("high", i, Pins(p, dir="o"), standard) for i, p in enumerate(board.high_pins)),
     ]
-    attributes = {"device": board.chip.name, "package": board.package.upper(), "speed": board.speed}
+    attributes = {"device": board.chip.name, "package": board.package, "speed": board.speed}
     attributes |= {"resources": resources, "connectors": []}
     platform = type("Platform", (LatticePlatform if ecp5 else SiliconBluePlatform,), attributes)()
     if ecp5 and platform.package not in (known := platform._nextpnr_package_options):

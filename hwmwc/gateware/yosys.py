@@ -4,7 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
 from filelock import FileLock
@@ -41,20 +41,26 @@ def run_tool(tool: str, arguments: list[str], folder: Path) -> str:
     return result.stdout
 
 
-def _command(tool: str) -> list[str]:
-    """The tool's command line through this interpreter, whatever PATH holds."""
+def find_tool(tool: str) -> tuple[EntryPoint, str]:
+    """The tool's entry point and version, or an OSError that says how to install it."""
     script = next(iter(entry_points(group="console_scripts", name=f"yowasp-{tool}")), None)
     if script is None or script.dist is None:
         extra = "[ecp5]" if "ecp" in tool else "[ice40]" if "ice" in tool else ""
         fix = shlex.join([sys.executable, "-m", "pip", "install", f"hwmwc{extra}"])
         raise OSError(f"{tool} is not installed; run: {fix}")
+    return script, script.dist.version
+
+
+def _command(tool: str) -> list[str]:
+    """The tool's command line through this interpreter, whatever PATH holds."""
+    script, version = find_tool(tool)
     # -P keeps Python files in the working folder from standing in for the tool's imports.
     command = [sys.executable, "-P", "-c", f"import {script.module} as m; m.{script.attr}()"]
 
     # A tool compiles itself into this cache on first use. It does not write the file atomically,
     # and rewriting it would crash a process that has it mapped, so one process goes first.
     cache = Path(os.environ.get("YOWASP_CACHE_DIR", user_cache_path("YoWASP", appauthor=False)))
-    compiled = cache / f"{tool}-{script.dist.version}.compiled"
+    compiled = cache / f"{tool}-{version}.compiled"
     if not compiled.exists():
         with FileLock(cache / f"{tool}.lock"):
             if not compiled.exists():

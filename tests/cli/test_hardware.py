@@ -113,6 +113,35 @@ def test_a_design_too_big_is_refused_before_synthesis(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.fixture
+def no_synthesis(monkeypatch):
+    monkeypatch.setattr("hwmwc.fpga.build.implement", lambda *_, **__: pytest.fail("too late"))
+
+
+def test_a_missing_extra_is_named_before_synthesis(tmp_path, monkeypatch, no_synthesis):
+    monkeypatch.setattr("hwmwc.gateware.yosys.entry_points", lambda **selection: [])
+    result = hwmwc("build", trained(tmp_path), *ICEBREAKER, "-o", tmp_path, status=2)
+    assert "hwmwc[ice40]" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [('"6"', '"99"', "pin named '99'"), ("pad = true", "pad = false", "oscillator_on_pll_pad")],
+)
+def test_a_mistaken_board_is_named_before_synthesis(tmp_path, no_synthesis, old, new, cause):
+    board = tmp_path / "mine.toml"
+    board.write_text((BOARD_FILES / "icebreaker.toml").read_text().replace(old, new))
+    result = hwmwc("build", trained(tmp_path), "--board", board, "-o", tmp_path, status=2)
+    assert "mine: check the board file" in result.stderr
+    assert cause in result.stderr
+
+
+def test_a_file_in_place_of_the_folder_is_named(tmp_path, no_synthesis):
+    model = trained(tmp_path)
+    result = hwmwc("build", model, "-o", model, status=2)
+    assert f"{model}: cannot build in this folder: it is a file" in result.stderr
+
+
 def test_estimate_shows_the_core_beside_the_link(tmp_path):
     model = trained(tmp_path)
     figures = hwmwc_json("estimate", model)

@@ -27,6 +27,7 @@ def test_pins_agree_with_amaranth_boards(name, platform):
 def test_a_users_board_file_as_windows_saves_it(tmp_path):
     path = tmp_path / "ulx3s-85f.toml"
     text = ULX3S.replace("chip =", "Chip =").replace("LFE5U-85F", "lfe5u-85f")
+    text = text.replace("BG381", "bg381").replace('"M1"', '"m1"').replace('"L2"', '"l2"')
     path.write_text(text, encoding="utf-8-sig", newline="\r\n")
     assert find_board(path) == find_board("ULX3S-85F")
 
@@ -40,6 +41,7 @@ def test_a_users_board_file_as_windows_saves_it(tmp_path):
         ('"M1"', '"M1\\"; x"', "rx_pin must be one word"),
         ('"ulx3s"', '"--reset"', "loader must be one word"),
         ("oscillator_mhz = 25", 'oscillator_mhz = "25"', "must be a number above 0"),
+        ('"M1"', '"l4"', "pin L4 is used twice"),
         ("speed = 6", "speed 6", "line 3"),
     ],
 )

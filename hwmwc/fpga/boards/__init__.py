@@ -60,7 +60,11 @@ def _board(name: str, table: dict[str, Any]) -> Board:
         values[key] = _checked(key, keys[key].type, value)
     if missing := [k for k, field in keys.items() if field.default is MISSING and k not in values]:
         raise ValueError(f"missing {', '.join(missing)}")
-    return Board(name=name, **values)
+    board = Board(name=name, **values)
+    pins = [board.oscillator_pin, board.rx_pin, board.tx_pin, *board.high_pins]
+    if repeated := [pin for pin in pins if pins.count(pin) > 1]:
+        raise ValueError(f"pin {repeated[0]} is used twice")
+    return board
 
 
 def _checked(key: str, kind: Any, value: Any) -> Any:
@@ -72,7 +76,7 @@ def _checked(key: str, kind: Any, value: Any) -> Any:
     elif kind is str:
         # These reach constraint files and command lines, so they are single plain words.
         if type(value) in (str, int) and re.fullmatch(r"\w[\w-]*", str(value).strip(), re.ASCII):
-            return str(value).strip()
+            return str(value).strip() if key == "loader" else str(value).strip().upper()
         wanted = "one word of letters, digits, - and _"
     elif kind is bool:
         if type(value) is bool:

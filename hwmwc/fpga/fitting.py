@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import compress, product
+from itertools import product
 
 from hwmwc.design import Design
 from hwmwc.fpga.boards import Board
@@ -16,7 +16,6 @@ _USABLE_LUTS = {"ecp5": 0.6, "ice40": 0.89}
 _COMFORTABLE_LUTS = {"ecp5": 0.4, "ice40": 0.8}
 # Choosing among more stacked blocks than this slows the clock.
 _COMFORTABLE_STACK = 8
-_ICE40_TILE_CELLS = 8
 
 
 def choose_layout(
@@ -35,8 +34,7 @@ def choose_layout(
         raise ValueError(_too_much_ram(min(layouts, key=ram_share), board, core_only))
     sizes = [(count_luts(layout, board, core_only=core_only), layout) for layout in stored]
     usable = int(_USABLE_LUTS[chip.family] * chip.luts)
-    needs = [luts + _stranded_cells(layout, board) for luts, layout in sizes]
-    if (fewest := min(needs)) > usable:
+    if (fewest := min(luts for luts, _ in sizes)) > usable:
         raise ValueError(
             f"the design does not fit {board.name}: it needs about {fewest:,} LUTs and "
             f"{usable:,} can be used; use fewer {'lanes, ' if lanes else ''}tuples, taps, planes "
@@ -56,7 +54,7 @@ def choose_layout(
             luts,
         )
 
-    return min(compress(sizes, (need <= usable for need in needs)), key=cost)[1]
+    return min((size for size in sizes if size[0] <= usable), key=cost)[1]
 
 
 def fits(design: Design, board: Board) -> bool:
@@ -65,14 +63,6 @@ def fits(design: Design, board: Board) -> bool:
     except ValueError:
         return False
     return True
-
-
-def _stranded_cells(layout: Layout, board: Board) -> int:
-    """An iCE40 tile has one clock enable, and each class's best score needs one of its own."""
-    design = layout.design
-    if board.chip.family != "ice40" or design.pool != "max":
-        return 0
-    return layout.engines * design.capacity * (-design.score_bits % _ICE40_TILE_CELLS)
 
 
 def _candidates(design: Design, board: Board, lanes: int | None, wide: bool) -> Iterator[Layout]:

@@ -23,7 +23,8 @@ setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check r:WR_PORTS=1 %i r:RD_TRANSP
 setparam -set RD_COLLISION_X_MASK 4'b1111 a:no_rw_check r:WR_PORTS=2 %i
 """
 # The logic is shallow and the adders are short, so carry chains and wide LUTs would only add area.
-_SYNTHESIS_OPTIONS = {"ecp5": "-noccu2 -run :map_luts", "ice40": "-nocarry -run :map_luts"}
+# An iCE40 tile's 8 cells share a clock enable, so one that serves fewer is better made of LUTs.
+_SYNTHESIS_OPTIONS = {"ecp5": "-noccu2", "ice40": "-nocarry -dffe_min_ce_use 8"}
 # ABC9 crashes on some of these netlists, and ABC's default script doubles their depth.
 _ABC = "abc -lut 4 -script +strash;dch,-f;if;mfs2"
 _MAP_LUTS = {
@@ -63,7 +64,7 @@ def implement(
     plan = platform.prepare(
         Top(board, pll, component),
         script_after_read=_UNDEFINE_COLLISIONS,
-        synth_opts=_SYNTHESIS_OPTIONS[family],
+        synth_opts=f"{_SYNTHESIS_OPTIONS[family]} -run :map_luts",
         script_after_synth=_MAP_LUTS[family],
         # Timing is judged below, from the report, so that the error can say what was reached.
         nextpnr_opts=f"{placer} --report report.json --timing-allow-fail",

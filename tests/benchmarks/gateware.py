@@ -61,14 +61,17 @@ def figures(preset, model, images):
     return {
         "layout": layout,
         "cycles an image": cycles,
-        "clock met, MHz": f"{routed['clock_mhz']:g}",
+        "clock, and the most that it meets, MHz": f"{routed['clock_mhz']:g}, {routed['fmax_mhz']}",
         "**images/s at the core**": f"**{hertz / cycles:,.0f}**",
         "images/s through the serial link, at most": f"{link_limit(design, board):,.0f}",
         "latency": f"{latency} cycles, {latency / hertz * 1e6:.2f} us",
         "images enrolled a second": f"{hertz / learning:,.0f}" if learning else "n/a",
         "ECP5 LUT4": f"{routed['luts']:,}",
         "ECP5 18-kbit blocks": routed["block_rams"],
-        "share of those blocks' bandwidth used": (
+        "RAM ports that make a lookup, each cycle": (
+            f"{design.lookups_per_image / cycles / layout.engines / layout.lanes:.0%}"
+        ),
+        "bits read, of the 36 a cycle that a block can give at its widest": (
             f"{bits_a_cycle / _BLOCK_BITS_A_CYCLE / routed['block_rams']:.0%}"
         ),
         "7-series LUT6": f"{luts:,}",

@@ -6,7 +6,6 @@ import pytest
 from hwmwc.fpga.boards import BOARDS, find_board
 from hwmwc.fpga.estimate import count_luts, estimate
 from hwmwc.fpga.fitting import choose_layout, fits
-from hwmwc.layout import Layout
 from hwmwc.model.training.drawing import Task, example_design
 from hwmwc.model.training.recipe import load_preset
 from hwmwc.model.training.settings import Settings
@@ -46,15 +45,6 @@ def test_an_ice40_is_left_room_to_place():
     luts = count_luts(replace(choose_layout(small, icebreaker), design=crowded), icebreaker)
     assert 0.87 < luts / icebreaker.chip.luts < 0.95
     assert not fits(crowded, icebreaker)
-
-
-def test_each_best_score_takes_a_whole_ice40_tile():
-    shape = {"image_shape": (6, 6), "pixel_bits": 8, "positions": (2, 2), "stride": 1}
-    sizes = {"members": 1, "tuples": 1, "tuple_size": 3, "cell_bits": 1, "capacity": 170}
-    design = random_design(np.random.default_rng(0), pool="max", **shape, **sizes)
-    icebreaker = find_board("icebreaker")
-    assert count_luts(Layout(design, lanes=1), icebreaker) < 0.85 * icebreaker.chip.luts
-    assert not fits(design, icebreaker)
 
 
 def test_too_much_logic_is_refused_though_the_tables_fit():

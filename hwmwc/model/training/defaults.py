@@ -48,11 +48,24 @@ def choose_settings(
     settings = _checked(fill_in(sketch, recipe, examples), examples)
     if choices:
         settings = _search(sketch, choices, recipe, examples, judge, progress)
-    if fits and not fits(example_design(settings, examples.task)):
+    too_big = fits and not fits(example_design(settings, examples.task))
+    if fits and too_big:
         settings = _fitted(settings, recipe, examples, fits, judge)
+    if (choices or too_big) and judge.can_try:
+        _warn_if_useless(settings, judge, "use a larger board" if too_big else "add images")
     if settings.design:
         return settings
     return replace(settings, capacity=capacity_for(settings, len(examples.labels)))
+
+
+def _warn_if_useless(settings: Settings, judge: Judge, advice: str) -> None:
+    missed, guessing = judge.verdicts([settings])[0].missed, 1 - 1 / judge.classes
+    if missed > guessing * (1 - _LEAST_USEFUL_SKILL):
+        warnings.warn(
+            f"the best settings found miss {missed:.0%} of held-out training images, where "
+            f"guessing misses {guessing:.0%}; check the labels, crop closer or {advice}",
+            stacklevel=4,
+        )
 
 
 def _checked(settings: Settings, examples: Examples) -> Settings:
@@ -88,14 +101,6 @@ def _search(
         sketch = list(options)[pick(judge, list(options.values()))]
         if progress:
             progress(done, len(choices))
-    if judge.can_try:
-        missed, guessing = judge.verdicts([options[sketch]])[0].missed, 1 - 1 / judge.classes
-        if missed > guessing * (1 - _LEAST_USEFUL_SKILL):
-            warnings.warn(
-                f"the best settings found miss {missed:.0%} of held-out training images, where "
-                f"guessing misses {guessing:.0%}; check the labels, crop closer or add images",
-                stacklevel=4,
-            )
     return options[sketch]
 
 

@@ -14,6 +14,7 @@ VERSION = 1
 BAUD = 3_000_000
 # A start bit, 8 data bits and a stop bit.
 LINE_BITS = 10
+MIN_CLOCKS_PER_BIT = 8
 
 # Byte stuffing as in RFC 1662: FLAG appears only between packets.
 FLAG = 0x7E
@@ -103,6 +104,15 @@ def window_bytes(design: Design, buffer_bytes: int) -> int:
             f"{buffer_bytes:,}; use fewer classes or cell bits"
         )
     return window
+
+
+def check_clock(clock_hz: float, baud: int) -> None:
+    """Refuse a clock too slow for the device to find each bit's middle."""
+    if not 0 < MIN_CLOCKS_PER_BIT * baud <= clock_hz:
+        raise ValueError(
+            f"{baud:,} baud needs a clock of at least {MIN_CLOCKS_PER_BIT * baud / 1e6:g} MHz, "
+            f"not {clock_hz / 1e6:g}"
+        )
 
 
 def tables_checksum(design: Design, tables: NDArray[np.uint8]) -> int:

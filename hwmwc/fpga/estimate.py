@@ -71,6 +71,8 @@ def estimate(
 ) -> Estimate:
     """For the whole serial device, or with `core_only` for the core in its harness."""
     mhz = choose_pll(board, clock_mhz or default_clock(board, core_only=core_only)).mhz
+    if not core_only:
+        protocol.check_clock(mhz * 1e6, board.baud)
     core_rate = mhz * 1e6 / layout.cycles_per_image
     return Estimate(
         count_luts(layout, board, core_only=core_only),

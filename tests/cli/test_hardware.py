@@ -147,4 +147,5 @@ def test_estimate_shows_the_core_beside_the_link(tmp_path):
     figures = hwmwc_json("estimate", model)
     assert figures["link_rate"] == 3_000_000 / 10 / 48
     assert figures["link_rate"] < figures["core_rate"] < figures["wide_core"]["core_rate"]
+    assert "at least 24 MHz" in error_of("estimate", model, "--clock", 20)
     assert "through the link" in hwmwc("estimate", model).stdout

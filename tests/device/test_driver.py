@@ -17,6 +17,9 @@ from hwmwc.model.training.train import train
 from tests.random_designs import random_design, random_frames, random_layout, random_tables
 from tests.simulated_boards import SMALL, small_board, small_model
 
+# Models of random frames cannot tell their classes apart, and need not.
+pytestmark = pytest.mark.filterwarnings("ignore:the model misses")
+
 DESIGN = SMALL.design
 slow = pytest.mark.slow
 

@@ -12,6 +12,9 @@ from tests.device.lines import BYTE_FAULTS, DEVICE_FAULTS, FaultyLine, HostResta
 from tests.random_designs import random_frames
 from tests.simulated_boards import SMALL, small_model
 
+# Models of random frames cannot tell their classes apart, and need not.
+pytestmark = pytest.mark.filterwarnings("ignore:the model misses")
+
 DESIGN = SMALL.design
 FAULTS = (*BYTE_FAULTS, *BYTE_FAULTS, *DEVICE_FAULTS, "host restart")
 DIRECTIONS = ("to device", "to host")

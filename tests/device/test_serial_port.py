@@ -11,6 +11,9 @@ from hwmwc.model import reference
 from tests.random_designs import random_frames
 from tests.simulated_boards import SMALL, board_on_terminal, small_board, small_model
 
+# Models of random frames cannot tell their classes apart, and need not.
+pytestmark = pytest.mark.filterwarnings("ignore:the model misses")
+
 # A busy test machine must not pass for a lost reply.
 PATIENT = {"timeout": 30}
 

@@ -41,9 +41,9 @@ def test_which_presets_fit_which_board():
 
 def test_an_ice40_is_left_room_to_place():
     icebreaker, small = find_board("icebreaker"), preset_design("faces-small")
-    crowded = replace(small, capacity=48)
+    crowded = replace(small, capacity=54)
     luts = count_luts(replace(choose_layout(small, icebreaker), design=crowded), icebreaker)
-    assert 0.87 < luts / icebreaker.chip.luts < 0.95
+    assert 0.9 < luts / icebreaker.chip.luts < 0.95
     assert not fits(crowded, icebreaker)
 
 

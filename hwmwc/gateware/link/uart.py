@@ -8,18 +8,12 @@ from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
 from hwmwc.gateware.link.words import ARRIVING
-from hwmwc.protocol import LINE_BITS
-
-MIN_CLOCKS_PER_BIT = 8
+from hwmwc.protocol import LINE_BITS, check_clock
 
 
 def _phase_step(clock_hz: float, baud: int) -> tuple[int, int]:
     """The width and step of an accumulator that overflows once a bit, to within 0.2%."""
-    if not 0 < MIN_CLOCKS_PER_BIT * baud <= clock_hz:
-        raise ValueError(
-            f"{baud:,} baud needs a clock of at least {MIN_CLOCKS_PER_BIT * baud / 1e6:g} MHz, "
-            f"not {clock_hz / 1e6:g}"
-        )
+    check_clock(clock_hz, baud)
     width = int(clock_hz / baud).bit_length() + 8
     return width, round((1 << width) * baud / clock_hz)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hwmwc import fusion
 from hwmwc.cli.options import data_argument, json_option, model_argument, resize_option, rule_option
-from hwmwc.cli.output import percent, print_facts, print_json, progress_bar
+from hwmwc.cli.output import percent, print_facts, print_json
 from hwmwc.cli.showing import certificate_text, reliability_option
 
 if TYPE_CHECKING:
@@ -88,13 +88,13 @@ def command(
 
 def _decide_unlearnt(model: "Model", dataset: "Dataset", rule: str) -> tuple[NDArray, NDArray]:
     """Decisions and margins, unless the model has learnt these images."""
+    from hwmwc.cli.scoring import scored_batches
+
     results, learnt = [], 0.0
-    with progress_bar("Scoring") as progress:
-        for _, frames in dataset.batches(model, progress):
+    with scored_batches(model, dataset, "cpu", None) as batches:
+        for (_, frames), scores in batches:
             learnt += model.learnt_share(frames) * len(frames) / len(dataset)
-            results.append(
-                model.decide_with_margins(model.class_scores(model.slot_scores(frames)), rule)
-            )
+            results.append(model.decide_with_margins(scores, rule))
     if learnt > _MOST_LEARNT:
         raise ValueError(
             f"{dataset}: the model was trained on about {learnt:.0%} of these images, so a "

@@ -31,7 +31,7 @@ def check_facts(
     images = mismatches = 0
     first_scores: list[dict[str, Any]] = []
     for sources, frames in batches:
-        scores, wrong, _ = compare(device, frames)
+        scores, wrong = compare(device, frames)
         if keep:
             keep(scores)
         images, mismatches = images + len(frames), mismatches + len(wrong)

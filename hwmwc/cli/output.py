@@ -29,6 +29,14 @@ def say(text: object = "") -> None:
     click.echo(printable(text))
 
 
+def say_block(heading: str, text: str) -> None:
+    """Print `text` indented under `heading`, then an empty line."""
+    say(heading)
+    for line in text.splitlines():
+        say(f"  {line}")
+    say()
+
+
 def note(text: object) -> None:
     """Print a line that is no part of the result."""
     click.echo(printable(text), err=True)

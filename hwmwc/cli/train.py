@@ -14,7 +14,7 @@ from hwmwc.cli.options import (
     json_option,
     seed_option,
 )
-from hwmwc.cli.output import counted, note, print_json, progress_bar, say
+from hwmwc.cli.output import counted, note, print_json, progress_bar, say, say_block
 from hwmwc.model.training.recipe import PRESETS, Recipe, load_config
 from hwmwc.model.training.settings import SHAPE_KEYS, Settings
 
@@ -102,8 +102,8 @@ def command(
         print_json({"images": len(images), **model_facts(model), "config": settings})
         return
     if not (preset or config or old):
-        say("Chosen from the data; to vary these, save them as a file for --config:")
-        for line in (*settings.splitlines(), ""):
-            say(line and f"  {line}")
+        say_block(
+            "Chosen from the data; to vary these, save them as a file for --config:", settings
+        )
     print_model(model, title=str(output))
     say(f"Saved {output}, trained on {counted(len(images), 'image')}.")

@@ -16,7 +16,7 @@ from hwmwc.cli.options import (
     json_option,
     seed_option,
 )
-from hwmwc.cli.output import counted, print_json, print_table, progress_bar, say
+from hwmwc.cli.output import counted, print_json, print_table, progress_bar, say, say_block
 
 if TYPE_CHECKING:
     from hwmwc.design import Design
@@ -117,9 +117,7 @@ def command(
     )
     headers = "#", "design", "error %", "kbit", "core images/s", "link images/s"
     print_table(headers, [_row(*each) for each in enumerate(front, 1)], title=title, text_columns=2)
-    say("Settings of design 1, as a file for --config:")
-    for line in (*front[0]["config"].splitlines(), ""):
-        say(line and f"  {line}")
+    say_block("Settings of design 1, as a file for --config:", front[0]["config"])
     say(f"Saved design 1 as {output}, trained on {counted(len(images), 'image')}; plot in {plot}.")
 
 

@@ -20,7 +20,6 @@ class Comparison(NamedTuple):
 
     scores: NDArray
     mismatches: np.recarray
-    tables_differ: bool
 
 
 def compare(device: Device, frames: NDArray) -> Comparison:
@@ -32,4 +31,4 @@ def compare(device: Device, frames: NDArray) -> Comparison:
     expected = reference.scores(device.model.design, device.model.tables, frames)
     wrong = np.nonzero(found != expected)
     mismatches = np.rec.fromarrays([*wrong, found[wrong], expected[wrong]], dtype=_MISMATCH)
-    return Comparison(found, mismatches, device.tables_differ)
+    return Comparison(found, mismatches)

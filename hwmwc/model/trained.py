@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hwmwc import fusion
 from hwmwc.design import Design, whole_number
+from hwmwc.layout import ceil_div
 from hwmwc.model.chance import Odds, judge
 from hwmwc.model.cpu import kernel
 from hwmwc.model.cpu.scoring import Scorer
@@ -222,7 +223,7 @@ class Model:
                 f"{count} images would saturate class {full[0]!r}, so that nearly any image "
                 "matched it; enrol fewer, or train again with more cell_bits or longer tuples"
             )
-        sample = slice(None, None, -(-len(frames) // _CHECKED_ENROLMENTS))
+        sample = slice(None, None, ceil_div(len(frames), _CHECKED_ENROLMENTS))
         decided = model.decide(model.class_scores(model.slot_scores(frames[sample])))
         missed = np.mean((decided < 0) | (model.class_slots[decided] != slots[sample]))
         if missed > WORST_OWN_MISS:

@@ -155,15 +155,15 @@ def test_tables_are_uploaded_only_when_they_differ(frames):
 
 def test_verification_loads_a_blank_device_and_finds_a_flipped_cell(frames):
     board, model = small_board(), small_model()
-    clean = compare(connect(model, board, overwrite=False), frames)
-    assert len(clean.mismatches) == 0 and not clean.tables_differ
+    clean = connect(model, board, overwrite=False)
+    assert len(compare(clean, frames).mismatches) == 0 and not clean.tables_differ
 
     changed = with_one_cell_changed(model, frames[3], member=1, slot=2)
     connect(changed, board)
     board.reset()
     device = connect(model, board, overwrite=False)
-    scores, wrong, tables_differ = compare(device, frames)
-    assert tables_differ and device.uploads == 0
+    scores, wrong = compare(device, frames)
+    assert device.tables_differ and device.uploads == 0
     assert 3 in wrong.image and set(wrong.member) == {1} and set(wrong.slot) == {2}
     assert np.array_equal(scores, reference.scores(DESIGN, changed.tables, frames))
     assert (wrong.found > wrong.expected).all()

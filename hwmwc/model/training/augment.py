@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from hwmwc.layout import ceil_div
 from hwmwc.model.training.settings import Settings
 
 # Frames share a distortion in groups, which makes resampling a few vector operations a pixel.
@@ -20,7 +21,7 @@ def augmented(settings: Settings, frames: NDArray, top: int, rng: np.random.Gene
     ):
         return frames
     count, rows, columns = frames.shape
-    groups = -(-count // _GROUP)
+    groups = ceil_div(count, _GROUP)
     sources = _draw_sources(settings, groups, rows, columns, rng)
     low = np.floor(sources)
     downs, rights = (sources - low).astype(np.float32)[..., None]

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmwc.design import Design
+from hwmwc.layout import ceil_div
 from hwmwc.model.cpu import simd
 from hwmwc.model.cpu.addressing import aligned, compiled, step
 from hwmwc.model.training.settings import Settings
@@ -47,7 +48,7 @@ class Descent:
 
     def __init__(self, design: Design, settings: Settings, class_counts: NDArray) -> None:
         self.design, self.classes, self._settings = design, len(class_counts), settings
-        width = -(-self.classes // _LANES) * _LANES
+        width = ceil_div(self.classes, _LANES) * _LANES
         if (count := design.table_rows * width) > _MAX_WEIGHTS:
             raise ValueError(
                 f"gradient learning would need {count:,} weights and the limit is "

@@ -13,6 +13,7 @@ import numpy as np
 from hwmwc import design as limits
 from hwmwc.design import Design, whole_number
 from hwmwc.fusion import RULES
+from hwmwc.layout import ceil_div
 from hwmwc.model.training.plane_names import plane_name
 
 LEARNING_RULES = ("one-pass", "gradient")
@@ -126,7 +127,7 @@ class Settings:
     def work_per_image(self, classes: int) -> int:
         """The cost of scoring an image, in lookups of 16 classes."""
         lookups = len(self.planes) * self.tuples * self.positions[0] * self.positions[1]
-        return (self.design.lookups_per_image if self.design else lookups) * -(-classes // 16)
+        return (self.design.lookups_per_image if self.design else lookups) * ceil_div(classes, 16)
 
     def to_dict(self) -> dict[str, Any]:
         """The settings that apply; as a recipe, they repeat this training with no trials."""

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmwc.design import Design
+from hwmwc.layout import ceil_div
 from hwmwc.model.cpu import kernel
 
 _MOST_FRAMES = 2000
@@ -22,7 +23,7 @@ def one_pass_merits(design: Design, frames: NDArray, truth: NDArray[np.intp]) ->
 
     Each image is judged at the middle position, and as if it had not been learnt.
     """
-    every = -(-len(frames) // _MOST_FRAMES)
+    every = ceil_div(len(frames), _MOST_FRAMES)
     frames, truth = frames[::every], truth[::every]
     classes, middle = int(truth.max()) + 1, design.position_count // 2
     merits = np.empty((design.members, design.tuples))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hwmwc.design import Design, Ordered, Threshold, whole_number
+from hwmwc.layout import ceil_div
 from hwmwc.model.intake import Intake
 from hwmwc.model.labels import Label
 from hwmwc.model.reference import select_plane
@@ -96,7 +97,7 @@ def _check_one_pass(model: Model, examples: Examples, own_design: bool) -> None:
             raise ValueError(message)
         warnings.warn(message, stacklevel=3)
     elif _could_fill(model):
-        sample = examples.subset(examples.rows % -(-len(examples) // _CHECKED_IMAGES) == 0)
+        sample = examples.subset(examples.rows % ceil_div(len(examples), _CHECKED_IMAGES) == 0)
         if (missed := (margins(model, sample) <= 0).mean()) > WORST_OWN_MISS:
             warnings.warn(
                 f"the model misses {missed:.0%} of its own training images; {advice}", stacklevel=3

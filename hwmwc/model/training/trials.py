@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hwmwc.layout import ceil_div
 from hwmwc.model.cpu.workers import run_in_parts
 from hwmwc.model.trained import Model
 from hwmwc.model.training.examples import Examples
@@ -71,7 +72,7 @@ def make_folds(examples: Examples, wanted: int, rng: np.random.Generator) -> lis
     # Classes start at different parts, so that each fold takes its share of the small ones.
     part = np.where(sizes > 1, (examples.ranks(rng) + examples.truth) % parts, -1)
     held = [out for number in range(parts) if (out := part == number).any()]
-    count = -(-wanted * parts // len(examples))
+    count = ceil_div(wanted * parts, len(examples))
     return [(examples.subset(~out), examples.subset(out)) for out in held[:count]]
 
 
